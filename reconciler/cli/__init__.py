@@ -1,0 +1,99 @@
+"""The entry point. Each command is a module here that defines `command`, and imports its work when it runs."""
+
+import gc
+import importlib
+import io
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from reconciler import __version__
+
+COMMANDS = {
+    "init": "init",
+    "import": "import_",
+    "validate": "validate",
+    "render": "render",
+    "plan": "plan",
+    "apply": "apply",
+    "drift": "drift",
+    "destroy": "destroy",
+    "lint": "lint",
+    "preview": "preview",
+    "check-mcp": "check_mcp",
+    "schema": "schema",
+    "sandbox": "sandbox",
+    "demo": "demo",
+    "github": "github",
+}
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = importlib.import_module(f"{__name__}.{COMMANDS[cmd_name]}").command
+        return command
+
+    def main(self, args: Sequence[str] | None = None, *rest: Any, **extra: Any) -> Any:  # type: ignore[override]
+        """Click exits 2 on a usage error. Here 2 means differences, so every error is 1."""
+        try:
+            code = super().main(args, *rest, **{**extra, "standalone_mode": False})
+        except click.ClickException as error:
+            error.show()
+            code = 1
+        except click.Abort:
+            click.echo("Interrupted.", err=True)
+            code = 1
+        except Exception as error:
+            _report(error)
+            code = 1
+        sys.exit(code or 0)
+
+
+def _report(error: Exception) -> None:
+    from reconciler.errors import Invalid, ReconcilerError
+    from reconciler.terminal import say
+
+    if isinstance(error, Invalid):
+        say("\n".join(f"Error: {problem}" for problem in error.problems))
+    elif isinstance(error, ReconcilerError | OSError):
+        say(f"Error: {error}")
+    else:
+        import traceback
+
+        from reconciler.redact import redact
+
+        # The exception's own message may quote anything that was in memory, so only its type is shown.
+        frames = "".join(traceback.format_tb(error.__traceback__))
+        say(f"{redact(frames)}Error: unexpected {type(error).__name__}. This is a bug in reconciler {__version__}.")
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__, prog_name="reconciler")
+def cli() -> None:
+    """Keep a Coder deployment's Agents configuration in git.
+
+    \b
+    Example:
+      reconciler import     # write what is live as files
+      reconciler plan       # after an edit: see what would change
+      reconciler apply
+    """
+
+
+def main() -> None:
+    # Start-up allocates much and frees little, so frequent collections only cost time.
+    gc.set_threshold(200_000)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        cli(prog_name="reconciler")
+    finally:
+        gc.freeze()  # spares the interpreter a last collection on its way out
