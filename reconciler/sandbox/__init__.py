@@ -1,0 +1,7 @@
+"""A stand-in Coder server. It shares only the text and skill rules with the client, so that the two can disagree."""
+
+from reconciler.sandbox.box import Sandbox
+from reconciler.sandbox.faults import Fault
+from reconciler.sandbox.wire import Request
+
+__all__ = ["Fault", "Request", "Sandbox"]

@@ -1,0 +1,57 @@
+"""What Coder's built-in roles may do."""
+
+from reconciler.sandbox.releases import SINCE_2_39
+from reconciler.sandbox.state import Organization, Shared, State, User
+
+_ACTIONS = frozenset({"create", "read", "update", "delete", "share"})
+_READ = frozenset({"read"})
+_PEOPLE = ("group", "organization_member", "user")
+
+_PER_ORGANIZATION = ("chat_model_config", "mcp_server_config")
+_RESOURCES = {"ai_provider", "audit_log", "deployment_config", "organization", "template", "user_skill", "workspace"}
+_RESOURCES |= {*_PEOPLE, *_PER_ORGANIZATION, "chat_project"}
+
+_ADMIN = dict.fromkeys(_RESOURCES, _ACTIONS)
+_AUDITOR = dict.fromkeys(("audit_log", "chat_model_config", "organization", "template", *_PEOPLE), _READ)
+_TEMPLATE_ADMIN = {**dict.fromkeys(("organization", *_PEOPLE), _READ), "template": _ACTIONS}
+_USER_ADMIN = {**dict.fromkeys(_PEOPLE, _ACTIONS), "organization": _READ}
+
+SITE_ROLES = {
+    "owner": _ADMIN,
+    "auditor": {**_AUDITOR, "deployment_config": _READ},
+    "template-admin": _TEMPLATE_ADMIN,
+    "user-admin": _USER_ADMIN,
+}
+MEMBER = "organization-member"
+ORGANIZATION_ROLES = {
+    # Deployment-wide types are included, as in Coder: a check that names the organization gets a false yes.
+    "organization-admin": _ADMIN,
+    "organization-auditor": _AUDITOR,
+    "organization-template-admin": _TEMPLATE_ADMIN,
+    "organization-user-admin": _USER_ADMIN,
+    MEMBER: {"organization": _READ},
+}
+
+
+def known(state: State, resource: str) -> bool:
+    if resource == "chat_project":
+        return state.release.name in SINCE_2_39
+    return resource in _RESOURCES and (state.release.per_organization or resource not in _PER_ORGANIZATION)
+
+
+def allowed(user: User, action: str, resource: str, organization_id: str = "") -> bool:
+    if any(action in SITE_ROLES[role].get(resource, ()) for role in user.roles):
+        return True
+    role = user.organization_roles.get(organization_id)
+    return role is not None and action in ORGANIZATION_ROLES[role].get(resource, ())
+
+
+def allowed_anywhere(user: User, action: str, resource: str) -> bool:
+    return any(allowed(user, action, resource, organization_id) for organization_id in ("", *user.organization_roles))
+
+
+def granted(user: User, organization: Organization, row: Shared) -> bool:
+    """Whether the row's access list lets the user read it."""
+    return user.id in organization.members and (
+        user.id in row.users or any(user.id in organization.groups[group].members for group in row.groups)
+    )
