@@ -38,7 +38,8 @@ def command(port: int, coder_version: str, organizations: list[str], experiments
     from reconciler.sandbox import Sandbox
 
     box = Sandbox(coder_version, organizations, latency_ms, port, experiments)
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # SIGINT too, because a shell starts a background job with it ignored.
+    previous = {stop: signal.signal(stop, signal.default_int_handler) for stop in (signal.SIGINT, signal.SIGTERM)}
     try:
         with suppress(KeyboardInterrupt), box:
             exports = {variable: box.tokens[user] for variable, user in _EXPORTED_TOKENS.items()}
@@ -49,4 +50,5 @@ def command(port: int, coder_version: str, organizations: list[str], experiments
                 time.sleep(1)
                 box.requests.clear()  # nobody reads the log here, and it would only grow
     finally:
-        signal.signal(signal.SIGTERM, previous)
+        for stop, handler in previous.items():
+            signal.signal(stop, handler)
