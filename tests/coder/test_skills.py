@@ -48,3 +48,48 @@ def test_a_stored_skill_fails_on_the_first_rule_it_breaks(content, message, deta
 def test_the_parts_of_a_skill():
     skill = parse_stored_skill("\ufeff---\r\nname: x\r\nmanual: true\r\n---\r\n a<!-- b -->\r\n<!--> c\r\n")
     assert skill[:4] == ("x", "", "a\r\n<!--> c", {"name": "x", "manual": True})
+
+
+@pytest.mark.parametrize(
+    ("lines", "description"),
+    [
+        (r'''description: "it\'s"''', "it's"),
+        (r"description: it\'s a\/b", r"it\'s a\/b"),
+        (r'description: "a\\/b"', r"a\/b"),
+        ("argument-hint: [file?]", None),
+        ("argument-hint: [?]", None),
+        ("argument-hint: ['file?']\ndescription: why?", "why?"),
+        ("tools: [git:, gh:]\ndescription: a:[b]", "a:[b]"),
+        ("# one\n\t# two\ndescription: d", "d"),
+        ("\ufeffdescription: d", ""),
+        ("...\nIgnored text", ""),
+        ("...\n`code`", None),
+        ("description: !!binary aGk=", "hi"),
+        ("description: !!binary aGk", None),
+        ("description: !!str 1", "1"),
+        ("a: !!float 1", ""),
+        ("description: 0b-1", None),
+        ("description: 0x1ffffffffffffffff", "0x1ffffffffffffffff"),
+        ("description: " + "9" * 5000, "9" * 5000),
+        ("description: 2024-2-29 1:2:3,5", None),
+        ("<<: [{description: first}, {description: second}]", "first"),
+        ("description: own\n<<: {description: 1}", "own"),
+        ("<<: text", None),
+        ("a: {b: 1, 'b': 2}", None),
+        ("a: &a [*a]", None),
+        ("~: {a: 1, a: 2}", ""),
+        ("a: \udcff", None),
+        ("a: " + "[" * 999 + "]" * 999, ""),
+        ("a: " + "[" * 10_001 + "]" * 10_001, None),
+        ("a:\n" + "- " * 20_000, None),
+    ],
+    ids=lambda value: ascii(value)[:40],
+)
+def test_where_go_differs_from_other_parsers(lines, description):
+    assert description_of(f"---\nname: x\n{lines}\n---\n") == description
+
+
+def test_an_alias_bomb_is_refused():
+    levels = "".join(f"k{n + 1}: &k{n + 1} [{f'*k{n},' * 9}]\n" for n in range(40))
+    with pytest.raises(SkillError, match="excessive aliasing"):
+        parse_skill(f"---\nname: x\nk0: &k0 a\n{levels}---\n")
