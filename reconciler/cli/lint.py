@@ -1,0 +1,29 @@
+from pathlib import Path
+
+import click
+
+
+@click.command("lint")
+@click.argument("path", default=".", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option(
+    "--format", "form", type=click.Choice(["text", "json", "github"]), default="text", help="How to print findings."
+)
+@click.option("--disable", metavar="RULE", multiple=True, help="Switch a rule off. Repeat it, or use commas.")
+@click.pass_context
+def command(context: click.Context, path: Path, form: str, disable: tuple[str, ...]) -> None:
+    """Find what Coder would drop from a repository.
+
+    Checks skills, instruction files and .mcp.json, taking PATH as the workspace agent's working directory.
+    Needs no server and no configuration file. Exits 1 on errors, and 0 when there are only warnings.
+
+    \b
+    Example:
+      reconciler lint
+      reconciler lint ../shop --format github --disable unread-file
+    """
+    from reconciler.lint.check import lint
+    from reconciler.lint.output import print_report
+
+    report = lint(path, disable)
+    print_report(report, form)
+    context.exit(1 if report.total("error") else 0)

@@ -1,0 +1,92 @@
+import json
+
+import pytest
+
+from tests.lint.files import TOKEN, write
+
+URL = "https://mcp.example.com/mcp"
+
+
+def declare(entry, name="a"):
+    write(".mcp.json", f'{{"mcpServers": {{\n"good": {{"command": "good"}},\n"{name}": {json.dumps(entry)}\n}}}}')
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("", "1 mcp-json"),
+        ("\ufeff{}", "1 mcp-json"),
+        ("{\n// note\n}", "2 mcp-json"),
+        ('{\n"a": NaN}', "2 mcp-json"),
+        ("[]", "1 mcp-json"),
+        ("[" * 50_000, "1 mcp-json"),
+        ('{\n"mcpServers": []}', "2 mcp-json"),
+        ('{\n"servers": {"a": {"command": "a"}}}', "2 mcp-json"),
+        ('{\n"a": {"command": "a"}}', "2 mcp-json"),
+        ('{"mcpServers": {\n"a": 1,\n"a": {"command": "a"}}}', "2 mcp-server"),
+        ('{"mcpServers": {"a": {"command": "a", "args": [\n"-p",\n80]}}}', "3 mcp-entry"),
+        (" " * 300_000, "1 unchecked-file"),
+        ('{"MCPSERVERS": {"a": {"Command": "a", "args": [null], "env": null}}}', None),
+        ('{"mcpServers": null}', None),
+        ("{}" + " " * 70_000, None),
+    ],
+    ids=lambda value: ascii(value)[:50],
+)
+def test_the_file(lint, text, expected):
+    write(".mcp.json", text)
+    assert lint() == ([f".mcp.json:{expected}"] if expected else [])
+
+
+@pytest.mark.parametrize(
+    ("entry", "rule"),
+    [
+        (None, "mcp-entry"),
+        ({}, "mcp-entry"),
+        ({"command": ["a"]}, "mcp-entry"),
+        ({"command": "a", "args": "-v"}, "mcp-entry"),
+        ({"command": "a", "env": {"PORT": 80}}, "mcp-entry"),
+        ({"type": "streamable-http", "url": URL}, "mcp-server"),
+        ({"type": "http", "command": "a"}, "mcp-server"),
+        ({"url": URL, "headers": {"Authorization": "Bearer ${TOKEN}"}}, "mcp-variable"),
+        ({"url": "${BASE}/mcp"}, "mcp-variable"),
+        ({"command": "~/bin/a"}, "mcp-variable"),
+        ({"command": "a", "args": ["$HOME/data"]}, "mcp-variable"),
+        *(({"command": "a", "env": {"A": value}}, "mcp-variable") for value in ("${A:-d}", "${env:A}", "a$$b", "${A")),
+        ({"command": "a", "env": {"TOKEN": "${TOKEN}"}}, "mcp-env"),
+        ({"command": "./a"}, "mcp-relative-path"),
+        ({"command": "a", "disabled": True}, "mcp-ignored-field"),
+        ({"command": "a", "cwd": "/srv"}, "mcp-ignored-field"),
+        ({"url": URL, "env": {"A": "b"}}, "mcp-ignored-field"),
+        ({"command": "a", "env": {"A": TOKEN}}, "credential"),
+        ({"command": "a", "env": {"GITHUB_TOKEN": TOKEN}}, "credential"),
+        ({"command": "a", "args": ["--api-key", "8f3k2j9d0s"]}, "credential"),
+        ({"command": "a", "args": ["postgres://app:8f3k2j9d0s@db/app"]}, "credential"),
+        ({"url": f"{URL}?a=b&token=8f3k2j9d0s"}, "credential"),
+        ({"url": URL, "headers": {"Authorization": "Bearer 8f3k2j9d0s"}}, "credential"),
+        (
+            {"command": "a", "env": {"API_KEY": "YOUR_API_KEY", "SSH_KEY": "/etc/ssh/id", "MAX_TOKENS": "10000000"}},
+            None,
+        ),
+        ({"command": "a", "env": {"DATA": "${HOME}/data", "PRICE": "5$"}, "disabled": False}, None),
+        ({"command": "/bin/bash", "args": ["-lc", "exec a --token $TOKEN"]}, None),
+        ({"command": "npx", "args": ["mcp-remote", URL, "--header", "Authorization:${AUTH}"]}, None),
+        ({"type": "sse", "url": f"{URL}?$filter=a", "headers": {"X-Toolsets": "repositories"}}, None),
+    ],
+)
+def test_an_entry(lint, entry, rule):
+    declare(entry)
+    assert lint() == ([f".mcp.json:3 {rule}"] if rule else [])
+
+
+@pytest.mark.parametrize(
+    ("name", "rule"),
+    [("a__b", "mcp-entry"), ("_a", "mcp-entry"), ("a_", "mcp-entry"), ("", "mcp-server"), ("a" * 62, "mcp-server")],
+)
+def test_a_name(lint, name, rule):
+    declare({"command": "a"}, name)
+    assert lint() == [f".mcp.json:3 {rule}"]
+
+
+def test_one_bad_entry_is_said_to_cost_the_others(run):
+    declare({})
+    assert "Coder starts none of the servers in this file." in run("lint", code=1).stdout
