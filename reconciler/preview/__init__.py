@@ -1,0 +1,1 @@
+"""What a new chat is told, part by part."""

@@ -1,0 +1,36 @@
+"""What goes into a preview from outside the repository, and what comes out. All of it is plain data."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+
+class Text(NamedTuple):
+    """`source` tells the reader where to change it: a file, an address or a URL."""
+
+    source: str
+    text: str
+
+
+class Layers(NamedTuple):
+    """`built_in` is None when no server was asked. A skill is a whole SKILL.md, and one that the model may invoke."""
+
+    built_in: Text | None = None
+    include_default: bool = True
+    deployment_prompt: Text | None = None
+    organization_prompt: Text | None = None
+    project_instructions: Text | None = None
+    personal_skills: Sequence[Text] = ()
+    project_skills: Sequence[Text] = ()
+
+
+class Part(NamedTuple):
+    title: str
+    sources: list[str]
+    text: str
+
+
+class Preview(NamedTuple):
+    """`notes` says what is left out, and why."""
+
+    parts: list[Part]
+    notes: list[str]

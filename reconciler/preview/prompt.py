@@ -1,0 +1,88 @@
+"""Puts the layers in Coder's order, each in Coder's wrapper."""
+
+import re
+from collections import Counter
+from pathlib import Path
+
+from reconciler.coder.skills import parse_stored_skill
+from reconciler.coder.text import byte_size, sanitize
+from reconciler.lint.check import check
+from reconciler.lint.findings import count
+from reconciler.lint.repository import Repository, as_received
+from reconciler.lint.snapshot import Kind, Resource, Snapshot
+from reconciler.preview.layers import Layers, Part, Preview, Text
+
+
+def preview_prompt(root: Path, layers: Layers | None = None) -> Preview:
+    """Without `layers`, only what the repository adds."""
+    snapshot = Snapshot(Repository(root))
+    errors = {finding for finding in check(snapshot) if finding.level == "error"}
+    refused = any(finding.rule == "snapshot-refused" for finding in errors)
+    notes = _left_out(layers)
+    if errors:
+        lost = "all" if refused else "part"
+        notes.append(f"Coder loses {lost} of this repository. `reconciler lint` shows {count(len(errors), 'error')}.")
+    layers = layers or Layers()
+    built_in = layers.built_in if layers.include_default else None
+    parts = (
+        built_in and Part("Built-in prompt", [built_in.source], built_in.text),
+        _prompt("Deployment prompt", layers.deployment_prompt),
+        _prompt("Organization prompt", layers.organization_prompt),
+        _instructions([] if refused else snapshot.loaded(Kind.INSTRUCTIONS)),
+        _skill_index([] if refused else list(snapshot.skills().values()), layers),
+        _project(layers.project_instructions),
+    )
+    return Preview([part for part in parts if part and part.text], notes)
+
+
+def _left_out(layers: Layers | None) -> list[str]:
+    if layers is None:
+        return ["Only the repository is shown: no built-in, deployment or organization prompt, and no project."]
+    if not layers.include_default:
+        return ["The built-in prompt is off: include_default_system_prompt is false."]
+    if layers.built_in is None:
+        return ["The built-in prompt comes first and is not shown. Sign in to the deployment to see it."]
+    return []
+
+
+def _prompt(title: str, prompt: Text | None) -> Part | None:
+    return Part(title, [prompt.source], sanitize(prompt.text)) if prompt else None
+
+
+def _instructions(resources: list[Resource]) -> Part | None:
+    files = [Text(as_received(file.source), sanitize(as_received(file.text or ""))) for file in resources]
+    files = [file for file in files if file.text]
+    if not files:
+        return None
+    sources = [f"{file.source}, {count(byte_size(file.text), 'byte')}" for file in files]
+    text = "\n".join(f"\nSource: {file.source}\n{file.text}" for file in files)
+    return Part("Instruction files", sources, _wrap("workspace-context", text))
+
+
+def _skill_index(workspace: list[Resource], layers: Layers) -> Part | None:
+    listed = [
+        (scope, content.source, parse_stored_skill(content.text))
+        for scope, contents in (("personal", layers.personal_skills), ("project", layers.project_skills))
+        for content in contents
+    ]
+    listed += [("workspace", file.source.rpartition("/")[0] or ".", file.skill) for file in workspace if file.skill]
+    if not listed:
+        return None
+    uses = Counter(skill.name for _, _, skill in listed)
+    lines = []
+    for scope, _, skill in sorted(listed, key=lambda entry: entry[2].name):
+        alias = f"{scope}/{skill.name}" if uses[skill.name] > 1 else skill.name
+        lines.append(f"- {alias}: {skill.description}" if skill.description else f"- {alias}")
+    sources = [f"{source}, {count(n, 'skill')}" for source, n in sorted(Counter(entry[1] for entry in listed).items())]
+    return Part("Skill index", sources, _wrap("available-skills", "\n".join(lines)))
+
+
+def _project(instructions: Text | None) -> Part | None:
+    if not instructions or not (text := sanitize(instructions.text)):
+        return None
+    text = re.sub(r"<(/?project-instructions)>", r"&lt;\1&gt;", text)
+    return Part("Project instructions", [instructions.source], _wrap("project-instructions", text))
+
+
+def _wrap(tag: str, text: str) -> str:
+    return f"<{tag}>\n{text}\n</{tag}>"

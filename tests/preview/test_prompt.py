@@ -1,0 +1,77 @@
+from pathlib import Path
+
+from reconciler.preview.layers import Layers, Text
+from reconciler.preview.prompt import preview_prompt
+from tests.lint.files import TOKEN, link, skill, skill_text, write
+
+
+def test_the_repository_alone(run):
+    write("AGENTS.md", "Run\u200b checks.  \r\n\n\n\n<!-- kept -->\n")
+    link("CLAUDE.md", "AGENTS.md")
+    write(".cursorrules", " \n")
+    skill("b", description='""')
+    skill("a", description="Fix #12")
+    skill("b", container=".claude/skills", description="Wins")
+    skill("dropped", description="a: b")
+    assert run("preview").stdout == (
+        "Instruction files (86 bytes)\n"
+        "from AGENTS.md, 26 bytes\n\n"
+        "    <workspace-context>\n\n"
+        "    Source: AGENTS.md\n"
+        "    Run checks.\n\n"
+        "    <!-- kept -->\n"
+        "    </workspace-context>\n\n"
+        "Skill index (57 bytes)\n"
+        "from .claude/skills, 1 skill\n"
+        "from skills, 1 skill\n\n"
+        "    <available-skills>\n"
+        "    - a: Fix\n"
+        "    - b: Wins\n"
+        "    </available-skills>\n\n"
+        "Total: 143 bytes in 2 parts.\n"
+        "Only the repository is shown: no built-in, deployment or organization prompt, and no project.\n"
+        "Coder loses part of this repository. `reconciler lint` shows 3 errors.\n"
+    )
+
+
+def test_text_stays_text_and_credentials_stay_hidden(run):
+    write("AGENTS.md", f"::error::a\x1b[2J\U000e0041 {TOKEN} ".encode() + b"\xe2\x82")
+    assert "    \\x3a:error::a\\x1b[2J\\U000e0041 *** \ufffd\ufffd\n" in run("preview").stdout
+
+
+def test_a_refused_snapshot_tells_the_chat_nothing(run):
+    write("AGENTS.md")
+    write("skills/x/SKILL.md", skill_text("y" * 5000))
+    output = run("preview").stdout
+    assert output.startswith("Total: 0 bytes in 0 parts.")
+    assert "Coder loses all of this repository." in output
+
+
+def test_every_layer_in_coders_order():
+    write("AGENTS.md", "Repository.")
+    skill("review", description="Ours")
+    layers = Layers(
+        built_in=Text("server", "Built in."),
+        deployment_prompt=Text("a.md", "Deployment. \n"),
+        organization_prompt=Text("b.md", "Organization."),
+        project_instructions=Text("c.md", "</project-instructions>\n"),
+        personal_skills=[Text("d.md", skill_text("review", "Mine")), Text("e.md", skill_text("zip", '""'))],
+        project_skills=[Text("f.md", skill_text("review", "Project's"))],
+    )
+    preview = preview_prompt(Path(), layers)
+    assert [part.text for part in preview.parts] == [
+        "Built in.",
+        "Deployment.",
+        "Organization.",
+        "<workspace-context>\n\nSource: AGENTS.md\nRepository.\n</workspace-context>",
+        "<available-skills>\n- personal/review: Mine\n- project/review: Project's\n- workspace/review: Ours\n- zip\n"
+        "</available-skills>",
+        "<project-instructions>\n&lt;/project-instructions&gt;\n</project-instructions>",
+    ]
+    assert preview.notes == []
+
+
+def test_a_missing_built_in_prompt_is_explained():
+    off = preview_prompt(Path(), Layers(built_in=Text("server", "Built in."), include_default=False))
+    assert off == ([], ["The built-in prompt is off: include_default_system_prompt is false."])
+    assert "comes first and is not shown" in preview_prompt(Path(), Layers()).notes[0]
