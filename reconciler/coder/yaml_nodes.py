@@ -111,7 +111,8 @@ def _compose(source: str, data: bytes) -> Node | None:
 
 def _has_question_mark(node: Node, parent: Node) -> bool:
     """Go refuses `[a?]` and `[?]`."""
-    return "?" in node.text or (node.start == node.end == parent.start + 1 and node.source[parent.start] == "?")
+    is_empty_key = node.start == node.end and parent.children[0] is node and node.source[parent.start] == "?"
+    return is_empty_key or "?" in node.text
 
 
 def _look_ahead(source: str, data: bytes, document_end: Any) -> None:

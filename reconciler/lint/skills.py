@@ -13,7 +13,7 @@ _MAX_ERROR_BYTES = 4096
 
 # By a phrase of the parser's error. The first match is used.
 _FIXES = {
-    "opening frontmatter": "Start the file with a line `---`, with nothing before it, and save it as UTF-8.",
+    "opening frontmatter": "Start the file with `---` on its first line, and save it as UTF-8 with LF line ends.",
     "closing frontmatter": "End the frontmatter with a line `---`.",
     "must be a string": "Write the description as text, in quotes.",
     "already defined": "Remove one of the two.",

@@ -42,8 +42,8 @@ def readme_text(markdown: str) -> str:
     html = MarkdownIt("commonmark").enable("table").render(markdown)
     parser = _TextOfHtml()
     # Coder reads `<![` up to the next `>` as a comment. Python's parser would raise on it.
-    parser.feed(html.replace("<![", "<!_"))
-    parser.close()
+    # The parser is never closed, so a tag that is still open at the end is dropped, as Coder drops it.
+    parser.feed(html.replace("<![", "<!_") + "\n")
     lines = (re.sub(f"[{WHITESPACE}]+", " ", trim(line)) for line in "".join(parser.texts).split("\n"))
     return "\n".join(filter(None, lines))
 

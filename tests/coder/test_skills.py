@@ -58,6 +58,7 @@ def test_the_parts_of_a_skill():
         (r'description: "a\\/b"', r"a\/b"),
         ("argument-hint: [file?]", None),
         ("argument-hint: [?]", None),
+        ("argument-hint: [ ? ]", None),
         ("argument-hint: ['file?']\ndescription: why?", "why?"),
         ("tools: [git:, gh:]\ndescription: a:[b]", "a:[b]"),
         ("# one\n\t# two\ndescription: d", "d"),

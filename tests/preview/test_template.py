@@ -25,6 +25,8 @@ def excerpt(run):
         ("| a | b |\n|---|---|\n| 1 | 2 |", "a\nb\n1\n2"),
         ("- one\n- two\n\n```\n  x   y\n\nz\n```", "one\ntwo\nx y\nz"),
         ("<style>p {}</style>\n\n<div><![odd]>kept</div>", "kept"),
+        ("<div>kept\n" + "<a " * 20_000, "kept"),
+        ("<div>R&D", "R&D"),
         ("é" * 1000, "é" * 1000),
         ("é" * 1001, "é" * 999 + "…"),
         ("Start <!--" + "a" * 65_536 + "-->", "Start <!--" + "a" * 989 + "…"),
