@@ -46,3 +46,12 @@ def show(rendered: str) -> None:
 def say(text: str) -> None:
     """Print progress, a warning or an error."""
     click.echo(inert(visible(text)), err=True)
+
+
+def emit(text: str) -> None:
+    """Print a document: byte for byte into a file, and made safe where a terminal or a CI log would read it."""
+    in_ci_log = "GITHUB_ACTIONS" in os.environ and not sys.stdout.seekable()
+    if sys.stdout.isatty() or in_ci_log:
+        show(visible(text.removesuffix("\n")))
+    else:
+        click.echo(text.encode(), nl=False)

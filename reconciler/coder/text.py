@@ -31,3 +31,7 @@ def one_line(text: str) -> str:
 
 def byte_size(text: str) -> int:
     return len(text.encode())
+
+
+def is_id(text: str) -> bool:
+    return re.fullmatch(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", text) is not None

@@ -1,0 +1,78 @@
+"""Names for what a server and a token can do."""
+
+from typing import NamedTuple
+
+from reconciler.errors import ReconcilerError
+
+
+class Unsupported(ReconcilerError):
+    """This server lacks a feature. The message reads on from the name of what wanted it: "needs ..."."""
+
+
+class Organization(NamedTuple):
+    id: str
+    name: str
+    is_default: bool
+
+    @property
+    def in_path(self) -> str:
+        """`default` where it applies, so that a probe's answer also serves as the read."""
+        return "default" if self.is_default else self.id
+
+
+class Family(NamedTuple):
+    """Routes that moved between releases. The first of `paths` that the server has is the one in use."""
+
+    name: str
+    paths: tuple[str, ...]
+    probe: str = ""
+
+
+CHAT_CONFIG = Family("Agents settings", ("/api/v2/chats/config", "/api/experimental/chats/config"), "/retention-days")
+MODELS = Family(
+    "models",
+    (
+        "/api/v2/organizations/{org}/chats/models",
+        "/api/experimental/organizations/{org}/chats/models",
+        "/api/experimental/chats/model-configs",
+    ),
+)
+MCP_SERVERS = Family(
+    "MCP servers",
+    (
+        "/api/v2/organizations/{org}/mcp-servers",
+        "/api/experimental/organizations/{org}/mcp-servers",
+        "/api/experimental/mcp/servers",
+    ),
+)
+TEMPLATE_ALLOW_LIST = Family("the template allow list", ("/api/experimental/chats/config/template-allowlist",))
+PROJECTS = Family("projects", ("/api/experimental/chats/projects",))
+
+
+class Right(NamedTuple):
+    """One question for `/authcheck`. An organization on a deployment-wide resource would get a false yes."""
+
+    resource: str
+    action: str
+    organization_id: str = ""
+
+
+class Need(NamedTuple):
+    """Met by all of `rights`, or by `instead`. `role` says who has that, for the error."""
+
+    role: str
+    rights: tuple[Right, ...]
+    instead: Right | None = None
+
+
+OWNER = Need("an owner", (Right("deployment_config", "update"),))
+OWNER_OR_AUDITOR = Need("an owner or auditor", (Right("deployment_config", "read"),))
+
+
+def deployment_need(action: str) -> Need:
+    return OWNER_OR_AUDITOR if action == "read" else OWNER
+
+
+def organization_need(resource: str, action: str, organization: Organization) -> Need:
+    role = f"an owner, or an admin{' or auditor' if action == 'read' else ''} of {organization.name}"
+    return Need(role, (Right(resource, action, organization.id),))

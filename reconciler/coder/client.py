@@ -1,0 +1,175 @@
+"""HTTP to one deployment: the token, retries where they are safe, and no redirects."""
+
+import json
+import os
+import ssl
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Self
+from urllib.parse import urlsplit
+
+import httpx
+
+from reconciler import __version__
+from reconciler.coder import AUTHCHECK, USER_AGENT
+from reconciler.coder.credentials import Credentials
+from reconciler.coder.failures import explain_answer, explain_silence, is_tls_error
+from reconciler.errors import CoderError, NoAnswer, ReconcilerError
+from reconciler.terminal import say
+
+PAUSES = (0.25, 0.75, 2.0)
+RATE_LIMIT_WAITS = 5
+LONGEST_WAIT = 120.0
+MOST_CONNECTIONS = 64
+
+
+class Client:
+    """Refuses every write unless made with `writable`. Safe to share between threads."""
+
+    def __init__(self, credentials: Credentials, *, writable: bool = False, verbose: bool = False, timeout: float = 30):
+        self.url = credentials.url
+        self.token_id = credentials.token.partition("-")[0] if "-" in credentials.token else ""
+        self.version = "unknown"
+        self.stopping = threading.Event()
+        self._writable, self._verbose, self._timeout = writable, verbose, timeout
+        self._secrets = [credentials.token, *(value for _, value in credentials.headers)]
+        self._headers = [
+            ("Coder-Session-Token", credentials.token),
+            ("User-Agent", f"{USER_AGENT}/{__version__}"),
+            ("Accept", "application/json"),
+            ("Accept-Encoding", "gzip"),
+            ("Content-Type", "application/json"),
+            *credentials.headers,
+        ]
+        self._tls = _tls_context(self.url)
+        self._idle: list[httpx.Client] = []
+        self._slots = threading.Semaphore(MOST_CONNECTIONS)
+        self._announced_until = 0.0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        while self._idle:
+            self._idle.pop().close()
+
+    def request(self, method: str, path: str, body: Any = None, *, patience: float = 0) -> Any:
+        """The parsed answer. `patience` is a longer timeout for a slow route."""
+        reads = method == "GET" or (method, path) == ("POST", AUTHCHECK)
+        if not reads and not self._writable:
+            raise ReconcilerError(f"{method} {path} was refused: this command only reads.")
+        # Every other write says what the result should be, so it can be sent twice. A POST would make a twin.
+        repeatable = reads or method != "POST"
+        timeout = max(self._timeout, patience)
+        pauses, waits = iter(PAUSES), 0
+        while True:
+            try:
+                response = self._send(method, path, body, timeout)
+            except httpx.RequestError as error:
+                unsent = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError)
+                if isinstance(error, httpx.TimeoutException):
+                    next(pauses, None)  # a timeout was a long wait already, so it uses up two tries
+                if (unsent or repeatable) and not is_tls_error(error) and self._pause(next(pauses, None)):
+                    continue
+                message = f"{method} {path}: {explain_silence(error, self.url, timeout, self._secrets)}"
+                raise (CoderError if unsent or reads else NoAnswer)(message) from None
+            status = response.status_code
+            if status == 429 and (waits := waits + 1) <= RATE_LIMIT_WAITS and self._wait_out(response):
+                continue
+            passing = status in (502, 503, 504) or (reads and status >= 500)
+            if passing and repeatable and self._pause(next(pauses, None)):
+                continue
+            answer = _parse(response)
+            if status == 204 or (response.is_success and answer is not None):
+                return answer
+            reason = str(answer.get("message", "")) if isinstance(answer, dict) else ""
+            unsure = not reads and (status >= 500 or response.is_success)
+            message = f"{method} {path} {explain_answer(response, answer, self._secrets)}"
+            raise (NoAnswer if unsure else CoderError)(message, status, reason)
+
+    def _send(self, method: str, path: str, body: Any, timeout: float) -> httpx.Response:
+        # A request built apart from the client carries no cookie. One would outrank the token.
+        request = httpx.Request(
+            method,
+            self.url + path,
+            headers=self._headers,
+            content=None if body is None else encode(body),
+            extensions={"timeout": httpx.Timeout(timeout).as_dict()},
+        )
+        started, outcome = time.monotonic(), "no answer"
+        try:
+            with self._connection() as connection:
+                response = connection.send(request)
+            outcome = str(response.status_code)
+        finally:
+            if self._verbose:
+                say(f"{method} {path} -> {outcome} in {(time.monotonic() - started) * 1000:.0f} ms")
+        self.version = response.headers.get("x-coder-build-version", self.version)
+        return response
+
+    @contextmanager
+    def _connection(self) -> Iterator[httpx.Client]:
+        """One httpx client per connection: its own pool polls every idle socket on each request."""
+        with self._slots:
+            try:
+                connection = self._idle.pop()
+            except IndexError:
+                # As in the `coder` CLI, proxy variables do not apply to this machine.
+                local = urlsplit(self.url).hostname in ("localhost", "127.0.0.1", "::1")
+                connection = httpx.Client(verify=self._tls, trust_env=not local)
+            try:
+                yield connection
+            finally:
+                self._idle.append(connection)
+
+    def _pause(self, seconds: float | None) -> bool:
+        return seconds is not None and not self.stopping.wait(seconds)
+
+    def _wait_out(self, response: httpx.Response) -> bool:
+        """A 429 comes before Coder's handler, so any request may follow it again."""
+        seconds = _retry_after(response.headers.get("retry-after", ""))
+        if seconds > LONGEST_WAIT:
+            return False
+        if time.monotonic() >= self._announced_until:
+            self._announced_until = time.monotonic() + seconds
+            say(f"Coder's rate limit was reached. Waiting {seconds:.0f} seconds.")
+        return self._pause(seconds)
+
+
+def encode(body: Any) -> bytes:
+    """UTF-8, since escapes could take a legal prompt past Coder's cap on the request."""
+    return json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode()
+
+
+def _parse(response: httpx.Response) -> Any:
+    try:
+        answer = json.loads(response.content)
+    except ValueError:
+        return None
+    return answer if isinstance(answer, dict | list) else None
+
+
+def _retry_after(header: str) -> float:
+    from email.utils import mktime_tz, parsedate_tz
+
+    if header.strip().isdecimal():
+        return float(header)
+    date = parsedate_tz(header)
+    return max(0.0, mktime_tz(date) - time.time()) if date else PAUSES[-1]
+
+
+def _tls_context(url: str) -> ssl.SSLContext:
+    if url.startswith("http://"):
+        return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # never used, so it need not load any certificate
+    authority, certificate, key = (os.environ.get(f"CODER_CLIENT_TLS_{part}_FILE") for part in ("CA", "CERT", "KEY"))
+    if bool(certificate) != bool(key):
+        raise ReconcilerError("Set both CODER_CLIENT_TLS_CERT_FILE and CODER_CLIENT_TLS_KEY_FILE, or neither.")
+    try:
+        context = ssl.create_default_context(cafile=authority or None)
+        if certificate:
+            context.load_cert_chain(certificate, key)
+    except OSError as error:
+        raise ReconcilerError(f"A file named by a CODER_CLIENT_TLS_* variable cannot be loaded: {error}") from None
+    return context

@@ -1,0 +1,60 @@
+"""Turns a failed request into a message with the cause and the fix."""
+
+import ssl
+from collections.abc import Iterable
+from typing import Any
+
+import httpx
+
+from reconciler.redact import redact
+
+_MOST = 600
+_FIXES = {
+    401: "Run `coder login`, or put a new token in CODER_SESSION_TOKEN. An owner's token lasts 7 days by default.",
+    413: "Make the value smaller, or raise the limit of the proxy in front of Coder.",
+    429: "Wait a minute and run again, or raise CODER_API_RATE_LIMIT on the server.",
+}
+
+
+def is_tls_error(error: BaseException | None) -> bool:
+    while error:
+        if isinstance(error, ssl.SSLError) and not isinstance(error, ssl.SSLEOFError):
+            return True
+        error = error.__cause__ or error.__context__
+    return False
+
+
+def explain_silence(error: httpx.RequestError, url: str, timeout: float, secrets: Iterable[str]) -> str:
+    cause = redact(str(error), secrets)[:_MOST]
+    if is_tls_error(error):
+        return (
+            f"TLS with {url} failed: {cause}. For a private authority set CODER_CLIENT_TLS_CA_FILE; "
+            "for mutual TLS set CODER_CLIENT_TLS_CERT_FILE and CODER_CLIENT_TLS_KEY_FILE."
+        )
+    if isinstance(error, httpx.TimeoutException):
+        return f"timed out: {url} did not answer in {timeout:g} seconds. Check the deployment, or raise --timeout."
+    if isinstance(error, httpx.ConnectError | httpx.ProxyError):
+        return f"cannot connect to {url}: {cause}. Check CODER_URL and the network."
+    return f"the connection to {url} was dropped before an answer came ({cause or type(error).__name__}). Run again."
+
+
+def explain_answer(response: httpx.Response, body: Any, secrets: Iterable[str]) -> str:
+    """`body` is the parsed answer, or None. Text that is not Coder's own error body is never quoted."""
+    status = response.status_code
+    if 300 <= status < 400:
+        place = redact(response.headers.get("location", "nowhere"), secrets)[:200]
+        text = (
+            f"a redirect ({status}) to {place}, which is never followed with a token. Set CODER_URL to the "
+            "deployment's access URL; if a proxy wants a sign-in, give its header in CODER_HEADER."
+        )
+    elif not isinstance(body, dict) or "message" not in body:
+        what = "HTML" if "html" in response.headers.get("content-type", "") else "something else"
+        fix = "Check that Coder is up, and run again." if status >= 500 else "Check CODER_URL, and CODER_HEADER."
+        text = f"{status} with {what} where Coder's JSON was expected, as from a proxy or a wrong URL. {fix}"
+    else:
+        checks = [f"{check.get('field')}: {check.get('detail')}" for check in body.get("validations") or ()]
+        said = redact(" ".join(map(str, [body["message"], body.get("detail", ""), *checks])), secrets)
+        fix = _FIXES.get(status, "See Coder's log, and run again." if status >= 500 else "")
+        text = f"{status}: {' '.join(said.split())[:_MOST]} {fix}".strip()
+    request_id = response.headers.get("x-coder-request-id")
+    return f"answered {text}" + (f" (request id {request_id[:64]})" if request_id else "")

@@ -1,0 +1,160 @@
+"""One look at a deployment: each read is made once, and what the server and token can do is asked, not assumed."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
+
+from reconciler.coder import AUTHCHECK
+from reconciler.coder.abilities import MCP_SERVERS, MODELS, Family, Need, Organization, Unsupported
+from reconciler.coder.text import DEFAULT_PROMPT_CAP
+from reconciler.errors import CoderError, ReconcilerError
+from reconciler.threads import Memo, concurrently
+
+if TYPE_CHECKING:
+    from reconciler.coder.client import Client
+
+Row = dict[str, Any]
+
+
+def segment(text: str) -> str:
+    """Text as one segment of a URL's path."""
+    return quote(text, safe="").replace(".", "%2E")
+
+
+def lacks_route(error: CoderError) -> bool:
+    """Under /chats, Coder takes an unknown word for a chat's id."""
+    return (error.status, error.reason) == (404, "Route not found.") or (
+        error.status == 400 and error.reason.startswith("Invalid UUID")
+    )
+
+
+class Server:
+    def __init__(self, client: "Client", routes: Memo | None = None) -> None:
+        self.client = client
+        self._routes = routes or Memo()
+        self._reads = Memo()
+
+    def again(self) -> "Server":
+        """A new look, for after something may have changed."""
+        return Server(self.client, self._routes)
+
+    def get(self, path: str) -> Any:
+        return self._reads.once(path, lambda: self.client.request("GET", path))
+
+    def get_if_allowed(self, path: str) -> Any:
+        """None where the token or the licence is refused."""
+        try:
+            return self.get(path)
+        except CoderError as error:
+            if error.status != 403:
+                raise
+            return None
+
+    def get_feature(self, path: str, needs: str) -> Any:
+        """Reads a route that some servers lack, or keep behind an experiment."""
+        try:
+            return self.get(path)
+        except CoderError as error:
+            if lacks_route(error):
+                raise self.unsupported(needs) from None
+            if error.status == 403 and "experiment" in error.reason:
+                raise Unsupported(f"needs an experiment that is off (CODER_EXPERIMENTS): {error.reason}") from None
+            raise
+
+    def rows(self, path: str, key: str = "") -> list[Row]:
+        """A list, bare or under `key`. Anything else is an error, never an empty list."""
+        answer = self.get(path)
+        rows = answer.get(key) if isinstance(answer, dict) else answer
+        if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
+            raise CoderError(f"GET {path} did not answer with a list, as Coder {self.client.version} should.")
+        return rows
+
+    def unsupported(self, needs: str) -> Unsupported:
+        return Unsupported(f"needs {needs}, and this is Coder {self.client.version}.")
+
+    def me(self) -> Row:
+        me: Row = self.get("/api/v2/users/me")
+        return me
+
+    def deployment_id(self) -> str:
+        return str(self.get("/api/v2/buildinfo").get("deployment_id", ""))
+
+    def deployment_config(self) -> Row:
+        """Empty for a token that may not read it."""
+        return self.get_if_allowed("/api/v2/deployment/config") or {}
+
+    def prompt_cap(self) -> int:
+        settings = self.deployment_config()
+        chat = ((settings.get("config") or {}).get("ai") or {}).get("chat") or {}
+        flags = (
+            row.get("value") for row in settings.get("options") or () if row.get("flag") == "chat-max-prompt-bytes"
+        )
+        return int(chat.get("max_prompt_bytes") or next(flags, None) or DEFAULT_PROMPT_CAP)
+
+    def organizations(self) -> list[Organization]:
+        """Those that the token may read, the default one first."""
+        found = [Organization(row["id"], row["name"], row["is_default"]) for row in self.rows("/api/v2/organizations")]
+        return sorted(found, key=lambda organization: (not organization.is_default, organization.name.lower()))
+
+    def route(self, family: Family) -> str | None:
+        return self._routes.once(family, lambda: self._probe(family))
+
+    def per_organization(self, family: Family) -> bool:
+        return "{org}" in (self.route(family) or "")
+
+    def is_2_36(self) -> bool:
+        """For rules that came with 2.37 and have no route of their own to probe."""
+        return not any(concurrently(self.per_organization, (MODELS, MCP_SERVERS)))
+
+    def path(self, family: Family, organization: Organization | None = None) -> str:
+        route = self.route(family)
+        if route is None:
+            raise ReconcilerError(
+                f"{self.client.url} has no route for {family.name} (404). It says it is Coder {self.client.version}; "
+                "2.36 or later is needed."
+            )
+        if organization is None:
+            return route
+        if "{org}" not in route and not organization.is_default:
+            raise self.unsupported(f"Coder 2.37 or later for {family.name} outside the default organization")
+        return route.format(org=segment(organization.in_path))
+
+    def _probe(self, family: Family, organization: str = "default") -> str | None:
+        def attempt(route: str) -> CoderError | None:
+            try:
+                self.get(route.format(org=organization) + family.probe)
+            except CoderError as error:
+                return error
+            return None
+
+        for route, error in zip(family.paths, concurrently(attempt, family.paths), strict=True):
+            if error and lacks_route(error):
+                continue
+            denied = error is not None and error.status in (403, 404) and bool(error.reason)
+            if error and error.status == 404 and "{org}" in route:
+                # An organization is checked before its routes, so this says nothing yet. Try one we can read.
+                own = self.organizations()
+                if organization == "default" and own and not own[0].is_default:
+                    return self._probe(family, segment(own[0].id))
+                raise error
+            if error and not denied:
+                raise error
+            return route
+        return None
+
+    def unmet(self, needs: Iterable[Need]) -> set[Need]:
+        """Those that the token's roles and scopes do not meet, in one request."""
+        wanted = set(needs)
+        rights = sorted({right for need in wanted for right in (*need.rights, need.instead) if right})
+        if not rights:
+            return set()
+        checks = {
+            str(index): {
+                "object": {"resource_type": resource} | ({"organization_id": organization} if organization else {}),
+                "action": action,
+            }
+            for index, (resource, action, organization) in enumerate(rights)
+        }
+        answer = self.client.request("POST", AUTHCHECK, {"checks": checks})
+        granted = {right for index, right in enumerate(rights) if answer.get(str(index)) is True}
+        return {need for need in wanted if need.instead not in granted and not granted.issuperset(need.rights)}
