@@ -1,0 +1,1 @@
+"""One module per kind: its schema, reading, normalising, writing and warnings. `registry` lists them."""

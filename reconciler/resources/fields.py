@@ -1,0 +1,78 @@
+"""How one field is compared, shown, exported and sent. `live` is the server's value; `written` is the file's."""
+
+import json
+from collections.abc import Callable, Sequence
+from enum import Enum, auto
+from typing import Any, NamedTuple
+
+from reconciler import variables
+
+NewVariable = Callable[[str], str]
+"""Gives an unused `${RECONCILER_...}` reference that ends in the given words."""
+
+
+class Verdict(Enum):
+    SAME = auto()
+    DIFFERENT = auto()
+    UNVERIFIED = auto()  # a variable is not set, and what is literal agrees
+    RESEND = auto()  # it cannot be read, and we have it
+
+
+class Stub(NamedTuple):
+    """An exported value that is only a guess, and is written as a comment."""
+
+    example: Any
+    why: str
+
+
+class Field:
+    """Compared as it is. `style` tells renderers how to show a difference."""
+
+    secret = False
+
+    def __init__(self, style: str = "value") -> None:
+        self.style = style
+
+    def equal(self, one: Any, other: Any) -> bool:
+        """For two written values."""
+        return bool(one == other)
+
+    def compare(self, live: Any, written: Any) -> Verdict:
+        return Verdict.SAME if self.equal(live, written) else Verdict.DIFFERENT
+
+    def shown(self, live: Any, known: Sequence[Any]) -> Any:
+        """What may be printed. `known` is how the file writes this field, now and in earlier commits."""
+        return live
+
+    def exported(self, live: Any, known: Sequence[Any], new_variable: NewVariable) -> Any:
+        """What a file would say; None leaves the field out."""
+        return live
+
+    def templates(self, written: Any) -> list[str]:
+        """The parts that may hold variables."""
+        return []
+
+    def variables(self, written: Any) -> list[str]:
+        return variables.names(*self.templates(written))
+
+    def wire(self, written: Any) -> Any:
+        return written
+
+
+class Tree(Field):
+    def equal(self, one: Any, other: Any) -> bool:
+        # In Python True equals 1. In JSON it does not.
+        return one == other and (not one or json.dumps(one, sort_keys=True) == json.dumps(other, sort_keys=True))
+
+
+class Names(Field):
+    """A list in which order and repeats mean nothing."""
+
+    def equal(self, one: Any, other: Any) -> bool:
+        return set(one or ()) == set(other or ())
+
+
+PLAIN = Field()
+TEXT = Field("text")
+TREE = Tree("tree")
+NAMES = Names("names")

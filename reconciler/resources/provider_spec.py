@@ -1,0 +1,60 @@
+"""A provider's block in the file."""
+
+from typing import Literal, Self
+
+from pydantic import model_validator
+
+from reconciler.resources.secrets import SecretText
+from reconciler.resources.spec import Spec, about, required
+from reconciler.resources.urls import ExactUrl, is_web_url
+
+ProviderType = Literal[
+    "anthropic", "azure", "bedrock", "copilot", "google", "openai", "openai-compat", "openrouter", "vercel"
+]
+
+
+class BedrockSettings(Spec):
+    hints = {
+        "bedrock": "Write Bedrock's fields directly under `settings`.",
+        "external_id": "Coder makes the external id itself. Remove the line.",
+    }
+
+    region: str = about("The AWS region.", "")
+    model: str = about("The Bedrock model id. Needed unless `protocol` is mantle.", "")
+    small_fast_model: str = about("The model id for light work. Needed unless `protocol` is mantle.", "")
+    protocol: Literal["invoke-model", "mantle"] = about("Which Bedrock API to call.", "invoke-model")
+    role_arn: str = about("An IAM role to assume.", "")
+    access_key: SecretText | None = about('The access key id, from a variable. "" clears it; left alone if omitted.')
+    access_key_secret: SecretText | None = about("The secret access key, like `access_key`.")
+
+
+class ProviderSpec(Spec):
+    hints = {
+        "name": "The key above is the name. Remove the line.",
+        "api_key": 'Write a list: api_keys: ["${RECONCILER_NAME}"].',
+        "previously": "Coder cannot rename a provider. Add the new one, move its models, then remove the old one.",
+    }
+
+    type: ProviderType = required("Which API the provider speaks. Coder cannot change it later.")
+    display_name: str = about("The name in the dashboard. Defaults to the key.", "")
+    icon: str = about("The URL or path of an icon.", "")
+    enabled: bool = about("Whether its models can serve chats.", True)
+    base_url: ExactUrl = required("Where requests go. Compared byte for byte, so a trailing slash counts.")
+    api_keys: list[SecretText] | None = about(
+        "The whole key pool in failover order, each from a variable. [] deletes every key; left alone if omitted."
+    )
+    settings: BedrockSettings | None = about("For type bedrock only.")
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.base_url and not is_web_url(self.base_url):
+            raise ValueError("`base_url` must start with https:// or http://.")
+        if self.settings and self.type not in ("bedrock", "anthropic"):
+            raise ValueError("only type bedrock takes `settings`.")
+        if self.type == "bedrock" and self.settings is None:
+            raise ValueError("type bedrock needs `settings`, with a region and models.")
+        if self.api_keys and (self.settings or self.type == "copilot"):
+            raise ValueError("Bedrock and Copilot providers take no `api_keys`.")
+        if "" in (self.api_keys or ()):
+            raise ValueError("an entry of `api_keys` is empty.")
+        return self

@@ -1,0 +1,142 @@
+"""Fields that Coder takes and never gives back."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+from pydantic import AfterValidator
+
+from reconciler import variables
+from reconciler.resources.fields import Field, NewVariable, Stub, Verdict
+from reconciler.words import count
+
+UNKNOWN = "unknown"
+"""The live value of a secret for which Coder does not even say whether it is set. Others are True or False."""
+
+TYPED_SECRET = (
+    "a secret is typed into the file. Write ${RECONCILER_NAME} and set that variable; if it was committed, rotate it."
+)
+
+_SECRET_NAME = (
+    r"(?i)(auth(orization|entication)?|token|secret|passw(or)?d|pwd|credential|cookie|signature|key|jwt"
+    r"|(^|[-_])(sig|pat|code|session))s?($|[-_](?!(type|id|name|mode|method|scheme|version|url|region)$))"
+)
+_SECRET_VALUE = (
+    r"(?i:^(bearer|basic|token)\s+\S)"
+    r"|(?<![A-Za-z0-9])(sk-|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|AKIA|AIza|eyJ)[\w-]{8}"
+)
+
+
+def looks_secret(name: str, written: str) -> bool:
+    """Whether a header or query parameter with no variable in it seems to hold a credential."""
+    if not written or variables.names(written):
+        return False
+    return bool(re.search(_SECRET_NAME, name) or re.search(_SECRET_VALUE, written))
+
+
+def _from_variable(written: str) -> str:
+    written = variables.check(written.strip())
+    if written and not variables.names(written):
+        raise ValueError(TYPED_SECRET)
+    return written
+
+
+def _headers(headers: dict[str, str]) -> dict[str, str]:
+    if len({name.lower() for name in headers}) < len(headers):
+        raise ValueError("a header is given twice. Names ignore case.")
+    for name, written in headers.items():
+        if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII):
+            raise ValueError("a header's name may hold only letters, digits and hyphens. Write `Name: value`.")
+        if re.search(r"[\x00-\x08\x0a-\x1f\x7f]", variables.check(written)):
+            raise ValueError(f"{name} holds a line break or another control character, which no header can.")
+        if looks_secret(name, written):
+            raise ValueError(f"in {name}, {TYPED_SECRET}")
+    return headers
+
+
+SecretText = Annotated[str, AfterValidator(_from_variable)]
+HeaderMap = Annotated[dict[str, str], AfterValidator(_headers)]
+
+
+class Secret(Field):
+    """One text. `words` end the name of its variable in an import."""
+
+    secret = True
+
+    def __init__(self, words: str) -> None:
+        super().__init__("secret")
+        self.words = words
+
+    def compare(self, live: Any, written: Any) -> Verdict:
+        if live == UNKNOWN or (live and written):
+            return Verdict.UNVERIFIED if variables.unset(self.variables(written)) else Verdict.RESEND
+        return Verdict.DIFFERENT if live or written else Verdict.SAME
+
+    def shown(self, live: Any, known: Sequence[Any]) -> Any:
+        return "(unknown)" if live == UNKNOWN else "(stored)" if live else None
+
+    def exported(self, live: Any, known: Sequence[Any], new_variable: NewVariable) -> Any:
+        if not live:
+            return None
+        if written := next(filter(None, known), None):
+            return written
+        return self._guess(live, new_variable)
+
+    def _guess(self, live: Any, new_variable: NewVariable) -> Any:
+        reference = new_variable(self.words)
+        return Stub(reference, "Coder does not say whether this is set.") if live == UNKNOWN else reference
+
+    def templates(self, written: Any) -> list[str]:
+        return [written]
+
+    def wire(self, written: Any) -> Any:
+        return variables.expand(written)
+
+
+class Headers(Secret):
+    def _guess(self, live: Any, new_variable: NewVariable) -> Any:
+        why = "Coder has headers for this server, and does not give even their names. They are kept as they are."
+        return Stub({"Authorization": f"Bearer {new_variable(self.words)}"}, why)
+
+    def templates(self, written: Any) -> list[str]:
+        return list(written.values())
+
+    def wire(self, written: Any) -> Any:
+        return {name: variables.expand(value) for name, value in written.items()}
+
+
+def mask(key: str) -> str:
+    """A provider's key as Coder reports it."""
+    shown = 4 if len(key) >= 20 else 2 if len(key) >= 10 else 1 if len(key) >= 5 else 0
+    return f"{key[:shown]}...{key[len(key) - shown :]}"
+
+
+class KeyPool(Secret):
+    """The live value is the masks. They hold the ends of each key, so they are never shown either."""
+
+    def equal(self, one: Any, other: Any) -> bool:
+        return sorted(one or ()) == sorted(other or ())
+
+    def compare(self, live: Any, written: Any) -> Verdict:
+        if len(live or ()) != len(written):
+            return Verdict.DIFFERENT
+        if variables.unset(self.variables(written)):
+            return Verdict.UNVERIFIED
+        masks = Counter(map(mask, self.wire(written)))
+        if masks != Counter(live):
+            return Verdict.DIFFERENT
+        return Verdict.RESEND if mask("") in masks else Verdict.SAME
+
+    def shown(self, live: Any, known: Sequence[Any]) -> Any:
+        return f"({count(len(live), 'stored key')})" if live else None
+
+    def exported(self, live: Any, known: Sequence[Any], new_variable: NewVariable) -> Any:
+        fitting = (written for written in known if self.compare(live, written) is not Verdict.DIFFERENT)
+        return next(fitting, None) or [new_variable(self.words) for _ in live]
+
+    def templates(self, written: Any) -> list[str]:
+        return list(written)
+
+    def wire(self, written: Any) -> Any:
+        return [variables.expand(key) for key in written]

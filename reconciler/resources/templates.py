@@ -1,0 +1,147 @@
+"""Whether agents may use a template, and the description that they choose it by. Nothing else of it is touched."""
+
+from collections.abc import Iterable, Sequence
+
+from reconciler.address import ORGANIZATIONS
+from reconciler.coder.abilities import TEMPLATE_ALLOW_LIST, Need, deployment_need, organization_need
+from reconciler.coder.audit import Trail
+from reconciler.coder.server import Row, segment
+from reconciler.errors import Problem
+from reconciler.resources import template_allow_list as allow_list
+from reconciler.resources.item import Change, Item, Section, Values
+from reconciler.resources.kind import Kind
+from reconciler.resources.live import Live
+from reconciler.resources.spec import Spec, about
+from reconciler.resources.template_allow_list import ALLOWED, OTHERS, all_templates, uses_allow_list
+from reconciler.words import suggestion
+
+
+class TemplateSpec(Spec):
+    agents_allowed: bool | None = about("Whether agents may make workspaces from it. Left alone if omitted.")
+    description: str | None = about("What agents search to choose a template. Left alone if omitted.", max_length=128)
+
+
+class Templates(Kind):
+    path = (ORGANIZATIONS, "*", "templates", "*")
+    description = 'Existing templates, by name. The key "*" sets `agents_allowed` for all that are not named.'
+    spec = TemplateSpec
+    families = (TEMPLATE_ALLOW_LIST,)
+
+    def fold(self, key: str) -> str:
+        return key.lower()
+
+    def declared(self, key: str, spec: TemplateSpec) -> Values:
+        if key == OTHERS and (spec.description is not None or spec.agents_allowed is None):
+            raise ValueError("this key takes `agents_allowed`, and nothing else.")
+        return super().declared(key, spec)
+
+    def needs(self, live: Live, section: Section, action: str) -> Iterable[Need]:
+        need = organization_need(
+            "template", "read" if action == "read" else "update", live.organization(section.address)
+        )
+        return [need, deployment_need("read")] if uses_allow_list(live) else [need]
+
+    def write_needs(self, live: Live, change: Change) -> Iterable[Need]:
+        if uses_allow_list(live) and change.touches(ALLOWED):
+            yield deployment_need("update")
+
+    def read(self, live: Live, section: Section) -> list[Item]:
+        organization = live.organization(section.address).id
+        listed = allow_list.listed_ids(live) if uses_allow_list(live) else None
+        rows = live.memo.once("templates by organization", lambda: _by_organization(all_templates(live)))
+        items = [self._parse(section, row, listed) for row in rows.get(organization, ())]
+        return items if listed is None else [*items, self._future(section, listed)]
+
+    def _parse(self, section: Section, row: Row, listed: set[str] | None) -> Item:
+        values = {"description": row["description"]}
+        if listed is None:
+            values = {ALLOWED: row[ALLOWED]} | values
+        elif not row["deprecated"]:  # the list cannot hold a deprecated template, and agents never use one
+            values = {ALLOWED: not listed or row["id"] in listed} | values
+        return Item(self, (*section.address, row["name"]), values, id=row["id"], facts=row)
+
+    def _future(self, section: Section, listed: set[str]) -> Item:
+        """With an allow list, "*" is live too: it is what a template added tomorrow would get."""
+        return Item(self, (*section.address, OTHERS), {ALLOWED: not listed}, id=OTHERS)
+
+    def wanted(self, live: Live, section: Section, declared: list[Item]) -> list[Item]:
+        found = live.items(section)
+        named = {item.address: item for item in declared if item.key != OTHERS}
+        wanted = list(named.values())
+        if others := next((item for item in declared if item.key == OTHERS), None):
+            # Under `"*": false` an allowed template is taken for a new one, so blocking it is never held.
+            aka = others.address if others.values[ALLOWED] else None
+            rest = (address for address in found if address not in named and address[-1] != OTHERS)
+            wanted += [Item(self, address, others.values, aka=aka, place=others.place) for address in rest]
+            if others.address in found and not (others.values[ALLOWED] and self._blocks_any(live)):
+                wanted.append(others)
+        return [item if item.address not in found else _comparable(item, found[item.address]) for item in wanted]
+
+    def _blocks_any(self, live: Live) -> bool:
+        """Whether the allow list must stay, because of the file or of an organization that it leaves alone."""
+        opened, listed = set(), allow_list.listed_ids(live)
+        for section, items in live.declared.items():
+            if section.kind is self:
+                if any(item.values.get(ALLOWED) is False for item in items):
+                    return True
+                declared = {item.key: item.values.get(ALLOWED) for item in items}
+                opened |= {t.id for t in live.items(section).values() if declared.get(t.key, declared.get(OTHERS))}
+        return bool(listed) and any(
+            not row["deprecated"] and row["id"] not in listed | opened for row in all_templates(live)
+        )
+
+    def trails(self, live: Live, change: Change) -> Iterable[Trail]:
+        if change.have and change.have.id != OTHERS:
+            yield Trail("template", change.have.id, action="write", columns=frozenset(change.fields))
+
+    def reset(self, values: Values) -> Values:
+        return {ALLOWED: True} if ALLOWED in values else {}
+
+    def must_be_named(self, change: Change) -> str:
+        return "it would widen access"
+
+    def consequences(self, change: Change) -> Iterable[str]:
+        if change.touches(ALLOWED) and change.after[ALLOWED] and change.before.get(ALLOWED) is False:
+            yield f"Access widens: agents may use {'other templates' if change.item.key == OTHERS else 'this template'}."
+
+    def review(self, live: Live, section: Section, changes: Sequence[Change]) -> Iterable[Problem]:
+        for change in changes:
+            if not change.have:
+                near = suggestion(change.item.key, (address[-1] for address in live.items(section)))
+                yield change.item.problem(f"there is no such template, and templates are never created here.{near}")
+        flips = [change for change in changes if change.have and change.touches(ALLOWED)]
+        if flips and uses_allow_list(live):
+            outcome = allow_list.outcome(live, self)
+            if outcome.refusal:
+                yield flips[0].item.problem(outcome.refusal)
+            flips[0].notes += filter(None, [outcome.note])
+
+    def update(self, live: Live, change: Change) -> Item:
+        assert change.have
+        body, row, listed = self.wire(change), change.have.facts, None
+        if uses_allow_list(live):
+            listed = allow_list.listed_ids(live) if body.pop(ALLOWED, None) is None else allow_list.write(live, self)
+            if change.have.id == OTHERS:
+                return self._future(change.item.section, listed)
+        if body:
+            row = live.send("PATCH", f"/api/v2/templates/{segment(change.have.id)}", body)
+        item = self._parse(change.item.section, row, listed)
+        item.address = change.address
+        return item
+
+
+def _by_organization(rows: list[Row]) -> dict[str, list[Row]]:
+    grouped: dict[str, list[Row]] = {}
+    for row in sorted(rows, key=lambda row: row["name"]):
+        grouped.setdefault(row["organization_id"], []).append(row)
+    return grouped
+
+
+def _comparable(item: Item, found: Item) -> Item:
+    if item.values.keys() <= found.values.keys():
+        return item
+    values = {name: value for name, value in item.values.items() if name in found.values}
+    return Item(item.kind, item.address, values, aka=item.aka, place=item.place)
+
+
+TEMPLATES = Templates()

@@ -1,0 +1,138 @@
+"""Fields that can be read back, yet may hold a variable: URLs and client ids."""
+
+import os
+import re
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any
+
+from pydantic import AfterValidator
+
+from reconciler import variables
+from reconciler.coder.text import trim
+from reconciler.errors import ReconcilerError
+from reconciler.redact import HIDDEN, VARIABLE_PREFIX
+from reconciler.resources.fields import Field, NewVariable, Verdict
+from reconciler.resources.secrets import TYPED_SECRET, looks_secret
+
+_URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*://)(?:([^/?#]*)@)?([^/?#]*)([^?]*)(?:\?(.*))?", re.DOTALL)
+_SHORTEST_RECOGNISED = 8
+
+
+def origin(url: str) -> str:
+    """Scheme, host and port."""
+    parts = _URL.fullmatch(url)
+    return (parts[1] + parts[3]).lower() if parts else url.partition(":")[0]
+
+
+def _check_url(written: str) -> str:
+    written = variables.check(written)
+    parts = _URL.fullmatch(written)
+    if not written or (not parts and re.fullmatch(r"[A-Za-z][A-Za-z0-9+.-]*:[^/$]+", written)):
+        return written  # Coder can hold these, so they fail only when a plan would write them
+    if (not parts and written.startswith("${")) or (parts and "$" in parts[3]):
+        raise ValueError("a variable cannot stand in a URL's host, since reviewers must see where secrets go.")
+    if not parts or not parts[3] or re.search(r"[\s\\]", parts[3]):
+        raise ValueError("write a whole URL, such as https://example.com/path.")
+    user, _, password = (parts[2] or "").partition(":")
+    typed_user = parts[2] and not variables.names(password or user)
+    if typed_user or any(looks_secret(*pair.partition("=")[::2]) for pair in (parts[5] or "").split("&")):
+        raise ValueError(TYPED_SECRET)
+    return written
+
+
+def is_web_url(written: str) -> bool:
+    return origin(written).startswith(("http://", "https://"))
+
+
+ExactUrl = Annotated[str, AfterValidator(_check_url)]
+TrimmedUrl = Annotated[str, AfterValidator(lambda written: _check_url(trim(written)))]
+ClientIdText = Annotated[str, AfterValidator(lambda written: variables.check(trim(written)))]
+
+
+class WithVariables(Field):
+    def __init__(self, words: str) -> None:
+        super().__init__()
+        self.words = words
+
+    def compare(self, live: Any, written: Any) -> Verdict:
+        if live is None:
+            return Verdict.DIFFERENT
+        if not variables.unset(variables.names(written)):
+            return Verdict.SAME if live == variables.expand(written) else Verdict.DIFFERENT
+        return Verdict.UNVERIFIED if self._fits(live, written, variables.value) else Verdict.DIFFERENT
+
+    def _fits(self, live: str, written: str, value: Callable[[str], str] = lambda _: "") -> bool:
+        """Whether some values for the variables that `value` does not know would give the live text."""
+        pattern = seen = ""
+        for literal, name in variables.split(written):
+            seen += literal
+            pattern += re.escape(literal) + (name and (re.escape(value(name)) or self._any_value(seen)))
+        return re.fullmatch(pattern, live, re.DOTALL) is not None
+
+    def _any_value(self, preceding: str) -> str:
+        return ".+"
+
+    def shown(self, live: Any, known: Sequence[Any]) -> Any:
+        if not live:
+            return live
+        fitting = next((written for written in known if variables.names(written) and self._fits(live, written)), None)
+        if fitting:
+            return fitting if self.compare(live, fitting) is not Verdict.DIFFERENT else f"{fitting} (another value)"
+        return self._conceal(live, known, lambda _: HIDDEN, lambda literal: literal)
+
+    def exported(self, live: Any, known: Sequence[Any], new_variable: NewVariable) -> Any:
+        fitting = next((written for written in known if self._fits(live, written)), None)
+        return fitting if fitting is not None else live and self._conceal(live, known, new_variable, variables.escape)
+
+    def _conceal(self, live: str, known: Sequence[str], hide: NewVariable, keep: Callable[[str], str]) -> str:
+        return hide(self.words) if variables.names(*known) else _keep_unless_from_variable(live, keep)
+
+    def templates(self, written: Any) -> list[str]:
+        return [written]
+
+    def wire(self, written: Any) -> Any:
+        return variables.expand(written)
+
+
+class Url(WithVariables):
+    def _any_value(self, preceding: str) -> str:
+        """A variable stays within its part of the URL, so that an edit beside it is seen."""
+        return "[^&]+" if "?" in preceding else "[^/?#]+" if preceding.count("/") < 3 else "[^?]+"
+
+    def _conceal(self, live: str, known: Sequence[str], hide: NewVariable, keep: Callable[[str], str]) -> str:
+        parts = _URL.fullmatch(live)
+        if not parts:
+            return keep(live)
+        ours = [found for found in map(_URL.fullmatch, known) if found]
+        path = _keep_unless_from_variable(parts[4], keep)
+        if len(parts[4]) > 1 and any(variables.names(found[4]) for found in ours):
+            path = parts[4][0] + hide(f"{self.words}_path")
+        # A parameter that the file spells out is no credential. Any other may be.
+        pairs = (pair for found in ours for pair in (found[5] or "").split("&"))
+        public = {pair.partition("=")[0] for pair in pairs if not variables.names(pair)}
+
+        def parameter(pair: str) -> str:
+            name, equals, value = pair.partition("=")
+            if not pair or (equals and not value) or (name in public and not looks_secret(name, value)):
+                return keep(pair)
+            return f"{keep(name)}={hide(f'{self.words}_{name}')}" if equals else hide(f"{self.words}_query")
+
+        user = "" if parts[2] is None else f"{parts[2] and hide(f'{self.words}_user')}@"
+        query = "" if parts[5] is None else "?" + "&".join(map(parameter, parts[5].split("&")))
+        return parts[1] + user + parts[3] + path + query
+
+    def wire(self, written: Any) -> Any:
+        url = variables.expand(written)
+        if origin(url) != origin(written):
+            names = ", ".join(variables.names(written))
+            raise ReconcilerError(f"the value of {names} would change the URL's host. Percent-encode it.")
+        return url
+
+
+def _keep_unless_from_variable(live: str, keep: Callable[[str], str]) -> str:
+    """The text, with a reference in place of a variable's value, though the file may no longer name that variable."""
+    for name in sorted(name for name in os.environ if name.startswith(VARIABLE_PREFIX)):
+        value = variables.value(name)
+        if len(value) >= _SHORTEST_RECOGNISED and value in live:
+            return variables.reference(name).join(_keep_unless_from_variable(part, keep) for part in live.split(value))
+    return keep(live)
