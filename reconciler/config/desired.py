@@ -1,0 +1,32 @@
+"""What a configuration declares."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from reconciler.address import Address
+from reconciler.errors import Place
+from reconciler.resources.item import Item, Section
+
+DEFAULT_FILE = "coder-agents.yaml"
+FORMAT_VERSION = 1
+
+
+@dataclass
+class Desired:
+    name: str = DEFAULT_FILE
+    environment: str | None = None
+    url: str | None = None
+    sections: dict[Section, list[Item]] = field(default_factory=dict)
+    """A collection that is here is complete. One that is not is left alone."""
+    organizations: dict[str, Place | None] = field(default_factory=dict)
+    unmanaged: list[str] = field(default_factory=list)
+    absent: list[Address] = field(default_factory=list)
+    sources: dict[str, bytes] = field(default_factory=dict, repr=False)
+    """Every file that was read."""
+
+    def items(self) -> Iterator[Item]:
+        return (item for items in self.sections.values() for item in items)
+
+    def variables(self) -> list[str]:
+        """The name of each secret variable that it uses."""
+        return sorted({name for item in self.items() for name in item.variables()})

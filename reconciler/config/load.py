@@ -1,0 +1,166 @@
+"""From a configuration's files, or a saved document, to a Desired. Every problem is reported at once."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from reconciler.address import Address, Patterns, format_address, organization_of, parse_address
+from reconciler.coder.credentials import normal_url
+from reconciler.coder.text import is_id
+from reconciler.config.declarations import Declarations
+from reconciler.config.desired import FORMAT_VERSION, Desired
+from reconciler.config.files import Files
+from reconciler.config.layers import compose, environments_of, read_main
+from reconciler.config.yaml_reader import Map, place_of
+from reconciler.errors import Invalid, Place, Problem, ReconcilerError
+from reconciler.resources.kind import Undeclared
+from reconciler.resources.registry import KINDS, kind_at
+from reconciler.resources.scalars import as_data
+from reconciler.words import suggestion
+
+
+def load(path: Path, environment: str | None = None) -> Desired:
+    files = Files(path)
+    problems: list[Problem] = []
+    return load_from(files, read_main(files, problems), environment, problems)
+
+
+def environment_names(path: Path) -> list[str]:
+    """In declared order; empty if the file has none."""
+    return list(environments_of(read_main(Files(path), [])))
+
+
+def load_from(files: Files, main: Map, environment: str | None, problems: list[Problem]) -> Desired:
+    desired = Desired(str(files.config), environment, sources=files.seen)
+    problems += _shared_urls(main)
+    return _fill(desired, compose(main, environment, files, problems), files, problems)
+
+
+def load_document(document: dict[str, Any], name: str) -> Desired:
+    """A document that stands alone, as `dump.document` makes them."""
+    return _fill(Desired(name), document, None, [])
+
+
+def _fill(desired: Desired, document: dict[str, Any], files: Files | None, problems: list[Problem]) -> Desired:
+    if str(document.get("version")) != str(FORMAT_VERSION):
+        newer = str(document.get("version")).isdecimal() and "Upgrade reconciler, or write"
+        place = place_of(document, "version", Place(desired.name, 1))
+        problems.append(Problem(f"version: this release reads format 1. {newer or 'Write'} `version: 1`.", place))
+    if "url" in document:
+        try:
+            desired.url = normal_url(document["url"] if isinstance(document["url"], str) else "")
+        except ValueError as error:
+            problems.append(Problem(f"url: {error}.", place_of(document, "url")))
+    declarations = Declarations(desired, files, _variables(document, problems), problems)
+    declarations.read(document)
+    problems += _read_unmanaged(desired, document)
+    problems += _read_absent(desired, document)
+    problems += _dangling(desired, declarations.broken)
+    if problems:
+        raise Invalid(problems)
+    return desired
+
+
+def _shared_urls(main: Map) -> Iterator[Problem]:
+    owners: dict[str, str] = {}
+    for name, overlay in environments_of(main).items():
+        if (first := owners.setdefault(str(overlay["url"]).lower().rstrip("/"), name)) != name:
+            yield Problem(
+                f"environments.{name}: has the same `url` as {first}. Each needs its own.", overlay.places["url"]
+            )
+
+
+def _variables(document: dict[str, Any], problems: list[Problem]) -> dict[str, Any]:
+    variables = document.get("vars", {})
+    if not isinstance(variables, dict):
+        problems.append(Problem("vars: must be a mapping of `name: value` lines.", place_of(document, "vars")))
+        return {}
+    for name, value in variables.items():
+        if value is None:
+            problems.append(Problem(f'vars.{name}: has no value. For empty text write "".', place_of(variables, name)))
+    data: dict[str, Any] = as_data(variables, as_typed=True)
+    return data
+
+
+def _entries(document: dict[str, Any], key: str) -> list[tuple[str, Place | None]] | None:
+    entries = document.get(key, [])
+    if not isinstance(entries, list) or not all(isinstance(entry, str) for entry in entries):
+        return None
+    return [(str(entry), place_of(entries, index)) for index, entry in enumerate(entries)]
+
+
+def _read_unmanaged(desired: Desired, document: dict[str, Any]) -> Iterator[Problem]:
+    entries = _entries(document, "unmanaged")
+    if entries is None:
+        yield Problem("unmanaged: must be a list of addresses or patterns.", place_of(document, "unmanaged"))
+    for text, place in entries or ():
+        try:
+            pattern = Patterns([text])
+        except ReconcilerError as error:
+            yield Problem(f"unmanaged: {error}", place)
+            continue
+        if any(pattern.fit(kind.path) for kind in KINDS):
+            desired.unmanaged.append(text)
+        else:
+            near = suggestion(text, (".".join(kind.path) for kind in KINDS))
+            yield Problem(f"unmanaged: {text} can match nothing.{near}", place)
+    unmanaged = Patterns(desired.unmanaged)
+    for item in desired.items() if unmanaged else ():
+        if unmanaged.cover(item.address) and item.key != "*":
+            yield item.problem("is both declared and `unmanaged`. Remove one of the two.")
+
+
+def _read_absent(desired: Desired, document: dict[str, Any]) -> Iterator[Problem]:
+    entries = _entries(document, "absent")
+    if entries is None:
+        yield Problem("absent: must be a list of addresses.", place_of(document, "absent"))
+    declared = {item.address for item in desired.items()} if entries else set()
+    unmanaged = Patterns(desired.unmanaged)
+    for text, place in entries or ():
+        try:
+            address = parse_address(text)
+        except ReconcilerError as error:
+            yield Problem(f"absent: {error}", place)
+            continue
+        kind = kind_at(address)
+        if not kind or kind.undeclared is Undeclared.IGNORED:
+            yield Problem(f"absent: {text} is not the address of something that can be deleted.", place)
+        elif address in declared or unmanaged.cover(address):
+            yield Problem(f"absent: {text} is also declared or `unmanaged`. Remove one of the two.", place)
+        else:
+            desired.absent.append(address)
+            if organization := organization_of(address):
+                desired.organizations.setdefault(organization, place)
+
+
+def _dangling(desired: Desired, broken: set[Address]) -> Iterator[Problem]:
+    """References that no server could satisfy. An id stands for something that was deleted, as an import found it."""
+    declared = {item.address for item in desired.items()} | broken
+    unmanaged = Patterns(desired.unmanaged)
+    for item in desired.items():
+        used, address = item.kind.uses, item.kind.reference(item.address, item.values)
+        if not used or not address or address in declared or is_id(address[-1]):
+            continue
+        siblings = desired.sections.get(used.section_at(address))
+        if used.may_be_live(address[-1]) and (siblings is None or unmanaged.cover(address)):
+            continue
+        near = suggestion(address[-1], (sibling.key for sibling in siblings or ()))
+        if alias := dict(zip(used.live_keys(siblings or []), siblings or (), strict=True)).get(address[-1]):
+            fix = f"Write its key here: {alias.key}."
+        elif used.may_be_live(address[-1]):
+            fix = f"It would be deleted if it is live. Declare it, or list it under `unmanaged`.{near}"
+        else:
+            fix = f"Declare it, or name one that is live as provider/model.{near}"
+        yield item.problem(f"uses {format_address(address)}, which is not declared. {fix}")
+
+
+def warnings_about(desired: Desired) -> list[Problem]:
+    """What is odd but may be live already, so that only a plan that would write it fails."""
+    found = []
+    for item in desired.items():
+        found += [
+            item.problem(f"{fault.message} A plan that writes this is refused.")
+            for fault in item.kind.faults(item.values)
+        ]
+        found += map(item.problem, item.cautions())
+    return found

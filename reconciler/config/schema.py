@@ -1,0 +1,100 @@
+"""The file's JSON Schema, for editors. It is made from the kinds' own models."""
+
+import json
+from typing import Any
+
+from pydantic.json_schema import GenerateJsonSchema, models_json_schema
+
+from reconciler.address import ORGANIZATIONS
+from reconciler.config.desired import FORMAT_VERSION
+from reconciler.resources.kind import VALUE
+from reconciler.resources.registry import KINDS, ROOT, Node
+
+SCHEMA_FILE = "coder-agents.schema.json"
+SCHEMA_LINE = f"yaml-language-server: $schema={SCHEMA_FILE}"
+
+Schema = dict[str, Any]
+
+_CONTAINERS = {
+    "settings": "Deployment-wide settings. Each one that is left out is left alone.",
+    ORGANIZATIONS: "Organizations, by name, or `default` for the default one.",
+    "*": "What is managed in one organization.",
+    "model_overrides": "The model for each kind of work. One that is left out is left alone.",
+}
+_STRINGS = {"type": "array", "items": {"type": "string"}}
+_HEADER: dict[str, Schema] = {
+    "version": {"description": "The format of this file.", "const": FORMAT_VERSION},
+    "url": {"description": "Refuse any other deployment. It never chooses where the token goes.", "type": "string"},
+    "vars": {"description": "Names for .j2 files.", "type": "object"},
+    "unmanaged": {"description": "Addresses or patterns of live objects to leave alone.", **_STRINGS},
+    "absent": {
+        "description": "Addresses of objects that must not exist, where leaving them out is not enough.",
+        **_STRINGS,
+    },
+    "environments": {
+        "description": "What differs for each deployment. Mappings merge, lists replace, and null removes.",
+        "type": "object",
+        "additionalProperties": {
+            "type": "object",
+            "required": ["url"],
+            "properties": {"url": {"description": "This environment's deployment.", "type": "string"}},
+        },
+    },
+}
+
+
+class _Generator(GenerateJsonSchema):
+    """No titles, and no null: an optional field is left out."""
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+    def nullable_schema(self, schema: Any) -> Schema:
+        return self.generate_inner(schema["schema"])
+
+    def default_schema(self, schema: Any) -> Schema:
+        return (
+            self.generate_inner(schema["schema"]) if schema.get("default") is None else super().default_schema(schema)
+        )
+
+    def decimal_schema(self, schema: Any) -> Schema:
+        return {"type": ["number", "string"]}
+
+
+def json_schema() -> str:
+    specs = dict.fromkeys(kind.spec for kind in KINDS)
+    _, generated = models_json_schema([(spec, "validation") for spec in specs], schema_generator=_Generator)
+    models = {name: {k: v for k, v in model.items() if k != "title"} for name, model in generated["$defs"].items()}
+    root = _schema(ROOT, "", models)
+    organization = root["properties"][ORGANIZATIONS]["additionalProperties"]
+    organization["properties"]["file"] = {"description": "A YAML file that holds this block.", "type": "string"}
+    root["properties"] = _HEADER | root["properties"]
+    used = json.dumps([root, models])
+    schema = {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "coder-agents.yaml",
+        **root,
+        "description": "A Coder deployment's Agents configuration.",
+        "required": ["version"],
+        "patternProperties": {"^x-": {"description": "A place for anchors. It is not read."}},
+        "$defs": {name: model for name, model in sorted(models.items()) if f'/$defs/{name}"' in used},
+    }
+    return json.dumps(schema, indent=2, sort_keys=True) + "\n"
+
+
+def _schema(node: Node, key: str, models: dict[str, Schema]) -> Schema:
+    members = node.children.get("*")
+    if members:
+        description = members.kind.description if members.kind else _CONTAINERS[key]
+        return {"description": description, "type": "object", "additionalProperties": _schema(members, "*", models)}
+    children = {name: _schema(child, name, models) for name, child in node.children.items()}
+    if not node.kind:
+        return {
+            "description": _CONTAINERS.get(key),
+            "type": "object",
+            "properties": children,
+            "additionalProperties": False,
+        }
+    model = models[node.kind.spec.__name__]
+    own = model["properties"][VALUE] if node.kind.is_scalar else model | {"properties": model["properties"] | children}
+    return own | {"description": node.kind.description}
