@@ -1,0 +1,1 @@
+"""Plan, apply and export. Nothing here knows a kind by name."""

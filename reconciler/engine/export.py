@@ -1,0 +1,125 @@
+"""dump(live): live objects as a file would declare them, with a variable wherever a secret is."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+
+from reconciler import variables
+from reconciler.address import Patterns, organization_of
+from reconciler.coder.server import Server
+from reconciler.config.desired import Desired
+from reconciler.engine.plan import Note
+from reconciler.engine.scope import DEFAULT, Scope, key_organizations, open_server, require_matches, spellings
+from reconciler.engine.survey import survey
+from reconciler.redact import VARIABLE_PREFIX
+from reconciler.resources.item import Item, Section, Values
+from reconciler.resources.kind import Kind, Undeclared
+from reconciler.resources.live import Live
+from reconciler.resources.registry import KINDS, children_of
+
+
+class Exporter:
+    """`known` gives the ways in which files have written an object, so that its variables keep their names."""
+
+    def __init__(self, known: Callable[[Item], Sequence[Values]] = lambda _: (), taken: Iterable[str] = ()) -> None:
+        self.known = known
+        self.taken = set(taken)
+
+    def item(self, live: Item) -> Item:
+        known, values = self.known(live), {}
+        for name, value in live.values.items():
+            texts = [earlier[name] for earlier in known if name in earlier]
+            written = live.kind.field(name).exported(value, texts, lambda words: self._new_variable(live, words))
+            if written is not None:
+                values[name] = written
+        return Item(live.kind, live.address, live.kind.exported(values))
+
+    def _new_variable(self, item: Item, words: str) -> str:
+        organization = organization_of(item.address)
+        parts = [organization if organization != DEFAULT else None, item.key, words]
+        stem = VARIABLE_PREFIX + re.sub(r"[^A-Z0-9]+", "_", "_".join(filter(None, parts)).upper()).strip("_")
+        name, number = stem, 1
+        while name in self.taken:
+            number += 1
+            name = f"{stem}_{number}"
+        self.taken.add(name)
+        return variables.reference(name)
+
+    def sections(
+        self, live: Live, sections: Iterable[Section], chosen: Callable[[Item], bool] = lambda _: True
+    ) -> Desired:
+        """What is not chosen, or is beyond this release, is listed as unmanaged so that no plan deletes it."""
+        result = Desired(url=live.server.client.url)
+        for section in sections:
+            items = list(live.items(section).values())
+            exported = [self.item(item) for item in items if chosen(item) and not item.foreign]
+            if exported or section.kind.is_collection:
+                result.sections[section] = exported
+            if section.kind.undeclared is Undeclared.DELETED:
+                left = (item for item in items if item.foreign or not chosen(item))
+                result.unmanaged += (replace(item, address=item.aka or item.address).name for item in left)
+        return result
+
+
+def import_live(server: Server, targets: Sequence[str]) -> tuple[Desired, list[Note]]:
+    """The deployment's configuration, and what is odd about it. A person's own things come only by name."""
+    aimed = Patterns(targets)
+    kinds = [kind for kind in KINDS if (not aimed or aimed.fit(kind.path)) and (targets or not kind.personal)]
+    kinds += {kind.parent for kind in kinds if kind.parent and kind.parent not in kinds}
+    organizations = key_organizations(open_server(server, kinds), Desired())
+    scope = Scope(targets, (), spellings(organizations))
+    live = Live(server, organizations, {}, importing=True)
+
+    def is_wanted(section: Section) -> bool:
+        return scope.targets.enter(section.address) if section.kind.personal else scope.reaches(section)
+
+    def is_chosen(item: Item) -> bool:
+        return scope.aims_at(item) or scope.targets.enter(item.address)
+
+    sections = [section for kind in kinds if not kind.parent for section in live.sections(kind) if is_wanted(section)]
+    named = [
+        section for section in sections if scope.targets.name(section.address) or (targets and section.kind.personal)
+    ]
+    survey(live, named, lambda _: [None], {})  # naming what the server lacks is an error; the rest is skipped
+    sections = survey(live, sections, lambda _: [None], {}, skip_unsupported=True)
+    holders = [
+        item for section in sections for item in live.items(section).values() if is_chosen(item) and not item.foreign
+    ]
+    inner = [section for item in holders for section in child_sections(item) if scope.reaches(section)]
+    sections += survey(live, inner, lambda _: [None], {}, skip_unsupported=True)
+
+    found = [item for section in sections for item in live.items(section).values()]
+    addresses = [
+        *(section.address for section in sections),
+        *(a for item in found for a in (item.address, item.aka) if a),
+    ]
+    require_matches("--target", scope.targets, addresses)
+    chosen = list(filter(is_chosen, found))
+    live.read_details((item, None) for item in chosen)
+
+    whole = {section for section in sections if not targets or scope.targets.cover(section.address)}
+    filled = {item.section for item in chosen}
+    result = Exporter().sections(live, [section for section in sections if section in whole | filled], is_chosen)
+    _name_what_is_left_out(live, result)
+    odd = (
+        Note(item.name, text)
+        for item in chosen
+        for text in (*item.remarks, *(f.message for f in item.kind.faults(item.values)))
+    )
+    return result, list(odd)
+
+
+def child_sections(item: Item) -> list[Section]:
+    return [kind.section_at(item.address) for kind in children_of(item.kind)]
+
+
+def _name_what_is_left_out(live: Live, result: Desired) -> None:
+    """An alias means something only in a file that declares it."""
+    declared = {item.address for item in result.items()}
+    for item in result.items():
+        kind: Kind = item.kind
+        address = kind.reference(item.address, item.values)
+        if kind.uses and address and address not in declared and not kind.uses.may_be_live(address[-1]):
+            used = live.find(kind.uses, address)
+            if used and used.aka:
+                item.values[kind.uses_field] = used.aka[-1]

@@ -1,0 +1,85 @@
+"""A plan: sorted data that the renderers show and `apply` carries out."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from reconciler.resources.item import Change
+
+
+class Options(NamedTuple):
+    """Each of the first three holds addresses or patterns, as typed."""
+
+    targets: tuple[str, ...] = ()
+    rotate: tuple[str, ...] = ()
+    allow_delete: tuple[str, ...] = ()
+    overwrite_drift: bool = False
+    unattended: bool = False  # hold back what nobody agreed to
+    destroy: bool = False
+    drift: bool = False  # only report: what could not be written is still a difference
+    writing: bool = False  # check that the token and the secrets suffice
+
+
+class Note(NamedTuple):
+    """`address` is empty for a note about the whole plan."""
+
+    address: str
+    text: str
+
+
+class Destination(NamedTuple):
+    """A credential that will go to a host it has not gone to before."""
+
+    address: str
+    credential: str
+    host: str
+
+
+class Released(NamedTuple):
+    """Something that the base declared and the file now leaves alone. `removal` is YAML that would remove it."""
+
+    address: str
+    removal: str
+
+
+@dataclass
+class Plan:
+    file: str
+    environment: str | None = None
+    url: str | None = None
+    server_version: str | None = None
+    """None when no server was asked."""
+    base: str | None = None
+    options: Options = field(default_factory=Options)
+    changes: list[Change] = field(default_factory=list)
+    """Real differences, held ones too."""
+    resends: list[Change] = field(default_factory=list)
+    """Objects that do not differ, and get a secret again because it cannot be compared."""
+    destinations: list[Destination] = field(default_factory=list)
+    warnings: list[Note] = field(default_factory=list)
+    unverified: list[Note] = field(default_factory=list)
+    """Each names the fields of one object that could not be compared."""
+    skipped: list[Note] = field(default_factory=list)
+    """What `destroy` leaves unless --target names it."""
+    kept: list[Note] = field(default_factory=list)
+    """Counts of a person's own things that are not managed."""
+    released: list[Released] = field(default_factory=list)
+    new_variables: list[str] = field(default_factory=list)
+    """Secret variables that the base did not use."""
+    owner: str | None = None
+    """Whose projects and personal skills these are."""
+    token_expires: str | None = None
+    """Set by `drift` when that is soon."""
+
+    @property
+    def held(self) -> list[Change]:
+        return [change for change in self.changes if change.held]
+
+    @property
+    def writes(self) -> list[Change]:
+        return [change for change in (*self.changes, *self.resends) if not change.held]
+
+    @property
+    def counts(self) -> Counter[str]:
+        """Changes by action, apart from held ones."""
+        return Counter(change.action for change in self.changes if not change.held)

@@ -1,0 +1,176 @@
+"""A plan that somebody agreed to, as data with no secret, and the check that it still holds."""
+
+import hashlib
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from reconciler.address import format_address
+from reconciler.coder.server import Server
+from reconciler.config import limits
+from reconciler.config.dump import document
+from reconciler.config.load import load_document
+from reconciler.engine.compare import creation, field_change
+from reconciler.engine.plan import Options
+from reconciler.engine.planner import Planner
+from reconciler.errors import Invalid, Problem, ReconcilerError
+from reconciler.private import write_private
+from reconciler.resources.item import Change, Item
+from reconciler.resources.spec import Spec
+from reconciler.words import listed
+
+MARK = "reconciler plan"
+FORMAT_VERSION = 1
+MOST_BYTES = 64 * limits.MIB
+
+
+class SavedField(Spec):
+    resend: bool
+    forced: bool
+
+
+class SavedChange(Spec):
+    address: list[str]
+    action: str
+    fields: dict[str, SavedField]
+    id: str | None
+    """None if the object did not exist."""
+    digests: dict[str, str]
+
+
+class SavedPlan(Spec):
+    type: str
+    format_version: int
+    file: str
+    environment: str | None
+    url: str
+    deployment_id: str
+    server_version: str
+    user: str | None
+    destroy: bool
+    document: dict[str, Any]
+    changes: list[SavedChange]
+
+
+def _digests(item: Item | None) -> dict[str, str]:
+    """Enough to notice an edit, and too short to give a value away."""
+    values = item.values if item else {}
+    canonical = {
+        name: sorted(v) if item and item.kind.field(name).style == "names" else v for name, v in values.items()
+    }
+    return {
+        name: hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:8]
+        for name, value in canonical.items()
+    }
+
+
+def save(planner: Planner) -> SavedPlan:
+    plan, server = planner.plan, planner.live.server
+    # A rename that only the base showed is written out, so that the saved plan needs no git.
+    renamed = {
+        change.address: change.kind.identity(change.before)
+        for change in plan.writes
+        if change.want and change.have and change.kind.identity(change.before) != change.kind.identity(change.after)
+    }
+    sections = {
+        section: [replace(item, previously=renamed.get(item.address, item.previously)) for item in items]
+        for section, items in planner.desired.sections.items()
+    }
+    return SavedPlan(
+        type=MARK,
+        format_version=FORMAT_VERSION,
+        file=plan.file,
+        environment=plan.environment,
+        url=server.client.url,
+        deployment_id=server.deployment_id(),
+        server_version=plan.server_version or "",
+        user=plan.owner,
+        destroy=plan.options.destroy,
+        document=document(replace(planner.desired, sections=sections)),
+        changes=[
+            SavedChange(
+                address=list(change.address),
+                action=change.action,
+                fields={name: SavedField(resend=f.resend, forced=f.forced) for name, f in change.fields.items()},
+                id=change.have.id if change.have else None,
+                digests=_digests(change.have),
+            )
+            for change in plan.writes
+        ],
+    )
+
+
+def write_plan(saved: SavedPlan, path: Path) -> None:
+    if path.exists() and path.stat().st_size:
+        with path.open("rb") as existing:
+            if MARK.encode() not in existing.read(64):
+                raise ReconcilerError(f"{path} exists and is not a saved plan, so it is not overwritten.")
+    write_private(path, saved.model_dump_json(indent=1) + "\n")
+
+
+def read_plan(path: Path) -> SavedPlan:
+    if path.stat().st_size > MOST_BYTES:
+        raise ReconcilerError(f"{path} is past the limit of {MOST_BYTES // limits.MIB} MiB for a saved plan.")
+    try:
+        data = json.loads(path.read_bytes())
+        if data["type"] == MARK and data["format_version"] != FORMAT_VERSION:
+            raise ReconcilerError(f"{path} was saved by a newer release. Upgrade reconciler, or plan again.")
+        return SavedPlan.model_validate(data)
+    except (ValueError, LookupError, TypeError, RecursionError):
+        raise ReconcilerError(
+            f"{path} is not a saved plan, or is damaged. Make one with `plan --out`; name a configuration with -c."
+        ) from None
+
+
+def resume(saved: SavedPlan, server: Server) -> Planner:
+    """Plans exactly the saved changes against the server as it is now, or says what has changed."""
+    if server.deployment_id() != saved.deployment_id:
+        raise _stale([f"{saved.url} is now another deployment."])
+    if server.client.version != saved.server_version:
+        raise _stale([f"The server was Coder {saved.server_version}, and is now {server.client.version}."])
+    desired = replace(load_document(saved.document, saved.file), environment=saved.environment)
+    if not saved.changes:
+        desired = replace(desired, sections={}, absent=[])
+    targets = tuple(format_address(tuple(change.address)) for change in saved.changes)
+    planner = Planner(server, desired, Options(targets, destroy=saved.destroy, writing=True))
+    if any(section.kind.personal for section in planner.sections) and server.me()["username"] != saved.user:
+        raise _stale(
+            [f"It is for the projects and skills of {saved.user}, and this token is {server.me()['username']}'s."]
+        )
+
+    pairs = {item.address: (want, have) for want, have in planner.pairs if (item := want or have)}
+    found = [(change, *pairs.get(tuple(change.address), (None, None))) for change in saved.changes]
+    planner.live.read_details((have, dict(change.digests)) for change, want, have in found if have and not want)
+    if reasons := [reason for entry in found if (reason := _what_changed(*entry))]:
+        raise _stale(reasons)
+    planner.finish([_rebuild(*entry) for entry in found])
+    return planner
+
+
+def _what_changed(saved: SavedChange, want: Item | None, have: Item | None) -> str:
+    name = format_address(tuple(saved.address))
+    if (have and have.id) != saved.id:
+        return f"{name} was {'created' if saved.id is None else 'replaced' if have else 'deleted'} since."
+    digests = _digests(have)
+    if edited := [field for field, digest in saved.digests.items() if digests.get(field) != digest]:
+        return f"{name} was edited since: {listed(edited)}."
+    action = "delete" if not want else "update" if have else "create"
+    if (
+        action != saved.action
+        or not (want or have)
+        or not saved.fields.keys() <= (want.values.keys() if want else set())
+    ):
+        return f"{name} no longer needs the same change."
+    return ""
+
+
+def _rebuild(saved: SavedChange, want: Item | None, have: Item | None) -> Change:
+    if not (want and have):
+        return creation(want) if want else Change("delete", None, have)
+    fields = {name: replace(field_change(want, have, name), **dict(field)) for name, field in saved.fields.items()}
+    return Change("update", want, have, fields)
+
+
+def _stale(reasons: list[str]) -> Invalid:
+    return Invalid([*map(Problem, reasons), Problem("The plan is stale, so nothing was written. Plan again.")])
