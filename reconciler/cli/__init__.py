@@ -40,7 +40,7 @@ class Commands(click.Group):
         command: click.Command = importlib.import_module(f"{__name__}.{COMMANDS[cmd_name]}").command
         return command
 
-    def main(self, args: Sequence[str] | None = None, *rest: Any, **extra: Any) -> Any:  # type: ignore[override]
+    def main(self, args: Sequence[str] | None = None, *rest: Any, **extra: Any) -> Any:
         """Click exits 2 on a usage error. Here 2 means differences, so every error is 1."""
         try:
             code = super().main(args, *rest, **{**extra, "standalone_mode": False})

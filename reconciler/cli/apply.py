@@ -1,0 +1,55 @@
+from pathlib import Path
+
+import click
+
+from reconciler.cli import options
+
+
+@click.command("apply")
+@click.argument("file", required=False, type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@options.config
+@options.target
+@click.option("--auto-approve", is_flag=True, help="Do not ask. What nobody agreed to is held back, with exit code 2.")
+@options.base
+@click.option("--overwrite-drift", is_flag=True, help="With --base, revert dashboard edits too.")
+@options.addresses("--allow-delete", "allow_delete", "Release a held delete. Repeatable.")
+@options.rotate
+@options.output_format
+@options.connection
+def command(
+    file: Path | None,
+    config: Path,
+    environment: str | None,
+    targets: tuple[str, ...],
+    auto_approve: bool,
+    base: str | None,
+    overwrite_drift: bool,
+    allow_delete: tuple[str, ...],
+    rotate: tuple[str, ...],
+    format_: str,
+    verbose: bool,
+    timeout: float,
+) -> int:
+    """Back up, write the changes, and verify them.
+
+    With FILE, does exactly the plan that `plan --out` saved there, or nothing.
+
+    \b
+    Examples:
+      reconciler apply
+      reconciler apply --auto-approve --base HEAD~1
+    """
+    if file and (targets or base is not None or overwrite_drift or allow_delete or rotate):
+        raise click.UsageError("A saved plan is applied as it is. Give --target, --base or --rotate to `plan`.")
+
+    from reconciler.config.load import load
+    from reconciler.engine.plan import Options
+    from reconciler.operations import applying
+    from reconciler.operations.connection import Connection
+    from reconciler.render.output import Output
+
+    connection, output = Connection(verbose, timeout), Output(format_)
+    if file:
+        return applying.apply_saved(file, environment, connection, output).exit_code
+    chosen = Options(targets, rotate, allow_delete, overwrite_drift, unattended=auto_approve)
+    return applying.apply(load(config, environment), chosen, connection, output, base).exit_code

@@ -1,0 +1,68 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _all(*options: Callable[[F], F]) -> Callable[[F], F]:
+    def decorate(function: F) -> F:
+        for option in reversed(options):
+            function = option(function)
+        return function
+
+    return decorate
+
+
+def _expand(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
+    """@FILE stands for the addresses in a file, one to a line."""
+    expanded: list[str] = []
+    for value in values:
+        lines = Path(value[1:]).read_text(encoding="utf-8-sig").split("\n") if value.startswith("@") else [value]
+        if not any(lines):
+            raise click.BadParameter("it names no address.")
+        expanded += filter(None, lines)
+    return tuple(expanded)
+
+
+def addresses(flag: str, name: str, help: str) -> Callable[[F], F]:
+    return click.option(flag, name, multiple=True, metavar="ADDRESS", callback=_expand, help=help)
+
+
+def config(function: F) -> F:
+    path = click.Path(dir_okay=False, path_type=Path)
+    return _all(
+        click.option("-c", "--config", type=path, default="coder-agents.yaml", show_default=True, help="The file."),
+        click.option("--env", "environment", metavar="NAME", help="One of the file's environments."),
+    )(function)
+
+
+def connection(function: F) -> F:
+    seconds = click.FloatRange(0, 3600, min_open=True)
+    return _all(
+        click.option("-v", "--verbose", is_flag=True, help="Log each request to stderr."),
+        click.option("--timeout", type=seconds, default=30, metavar="SECONDS", help="For each request. [default: 30]"),
+    )(function)
+
+
+def target(function: F) -> F:
+    return addresses("--target", "targets", "Only this address, prefix or pattern. Repeatable.")(function)
+
+
+def output_format(function: F) -> F:
+    choice = click.Choice(["text", "markdown", "json"])
+    return click.option("--format", "format_", type=choice, default="text", help="How to print the result.")(function)
+
+
+def base(function: F) -> F:
+    return click.option("--base", metavar="REF", help="The last applied commit. Tells git's changes from drift.")(
+        function
+    )
+
+
+def rotate(function: F) -> F:
+    return addresses("--rotate", "rotate", "Send this object's secrets, changed or not. Repeatable.")(function)

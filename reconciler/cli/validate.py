@@ -1,0 +1,29 @@
+from pathlib import Path
+
+import click
+
+from reconciler.cli import options
+
+
+@click.command("validate")
+@options.config
+def command(config: Path, environment: str | None) -> None:
+    """Check the files, without a server.
+
+    Without --env, every environment is checked.
+
+    \b
+    Example:
+      reconciler validate -c platform/coder-agents.yaml
+    """
+    from reconciler.config.load import warnings_about
+    from reconciler.operations.inspecting import load_all
+    from reconciler.terminal import say, show, visible_line
+    from reconciler.words import count
+
+    loaded = load_all(config, environment)
+    for warning in dict.fromkeys(warning for desired in loaded for warning in warnings_about(desired)):
+        say(f"Warning: {warning}")
+    for desired in loaded:
+        where = f" for {desired.environment}" if desired.environment else ""
+        show(visible_line(f"{config} is valid{where}: {count(sum(1 for _ in desired.items()), 'object')}."))

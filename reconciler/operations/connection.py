@@ -1,0 +1,20 @@
+"""Opens the deployment that the credentials name."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from reconciler.coder.credentials import find_credentials
+from reconciler.coder.server import Server
+
+
+class Connection(NamedTuple):
+    verbose: bool = False
+    timeout: float = 30
+
+    @contextmanager
+    def open(self, pin: str | None, *, writable: bool = False) -> Iterator[Server]:
+        from reconciler.coder.client import Client
+
+        with Client(find_credentials(pin), writable=writable, verbose=self.verbose, timeout=self.timeout) as client:
+            yield Server(client)

@@ -1,0 +1,67 @@
+"""`plan` and `drift`. Their client cannot write."""
+
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from reconciler.coder.server import Server, segment
+from reconciler.config.desired import Desired
+from reconciler.engine.plan import Note, Options, Plan
+from reconciler.engine.planner import Planner
+from reconciler.errors import CoderError
+from reconciler.operations.connection import Connection
+from reconciler.threads import together
+
+EXPIRY_WARNING = timedelta(days=3)
+
+
+def history_of(desired: Desired, base: str | None) -> list[Desired]:
+    if base is None:
+        return []
+    from reconciler.config.history import load_history
+
+    return load_history(desired, base)
+
+
+def plan(
+    desired: Desired, options: Options, connection: Connection, base: str | None = None, out: Path | None = None
+) -> Plan:
+    history = history_of(desired, base)
+    with connection.open(desired.url) as server:
+        planner = Planner(server, desired, options, history, base)
+        planner.make()
+        if out:
+            from reconciler.engine.saved import save, write_plan
+
+            write_plan(save(planner), out)
+    return planner.plan
+
+
+def plan_without_server(desired: Desired, options: Options, base: str) -> Plan:
+    from reconciler.engine.offline import plan_offline
+
+    return plan_offline(desired, history_of(desired, base), base, options)
+
+
+def drift(desired: Desired, targets: tuple[str, ...], connection: Connection) -> Plan:
+    with connection.open(desired.url) as server:
+        planner = Planner(server, desired, Options(targets, drift=True))
+        _, expires = together(planner.make, lambda: _token_expiry(server))
+    found = planner.plan
+    if expires and expires - datetime.now(UTC) < EXPIRY_WARNING:
+        found.token_expires = f"{expires.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
+        found.warnings.append(
+            Note("", f"The token expires at {found.token_expires}. Replace it, or this check will fail.")
+        )
+    return found
+
+
+def _token_expiry(server: Server) -> datetime | None:
+    """None where the token may not read its own record."""
+    if not server.client.token_id:
+        return None
+    try:
+        return datetime.fromisoformat(
+            server.get(f"/api/v2/users/me/keys/{segment(server.client.token_id)}")["expires_at"]
+        )
+    except CoderError:
+        return None

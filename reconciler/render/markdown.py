@@ -1,0 +1,115 @@
+"""For a pull request, an issue or a job summary. Whatever we did not write is inside a code block or `<code>`."""
+
+import html
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from reconciler.engine.plan import Plan
+from reconciler.render import sections
+from reconciler.render.lines import SIGNS, change_lines, guide, remark
+from reconciler.render.sections import Block
+from reconciler.resources.item import Change
+from reconciler.terminal import visible_line
+from reconciler.words import count
+
+if TYPE_CHECKING:
+    from reconciler.engine.apply import Outcome
+    from reconciler.engine.backup import Backup
+
+_RESERVE = 500  # for a block's frame, and the line that says what was cut
+_LONGEST_CUT_LINE = 1000
+
+
+def code(text: str) -> str:
+    """Inline, with nothing in it that Markdown or GitHub would act on."""
+    escaped = re.sub(
+        r"[@`*_~\[\]\\|$]", lambda found: f"&#{ord(found[0])};", html.escape(visible_line(text), quote=False)
+    )
+    return f"<code>{escaped}</code>"
+
+
+def fenced(lines: list[str], language: str = "text", room: int | None = None) -> str:
+    """No line can close the block: the fence is longer than any in it, and backticks never start a line."""
+    lines = [f"    {line.lstrip(' ')}" if re.match(r" {0,3}```", line) else line for line in lines]
+    if room is not None and _size(*lines) > room:
+        kept = []
+        for line in lines:
+            line = line if len(line) <= _LONGEST_CUT_LINE else line[:_LONGEST_CUT_LINE] + "…"
+            if (room := room - _size(line)) < 0:
+                break
+            kept.append(line)
+        lines = [*kept, f"… cut here, with {count(len(lines) - len(kept), 'more line')}"]
+    body = "\n".join(lines)
+    fence = "`" * min(100, max([2, *map(len, re.findall("`+", body))]) + 1)
+    return f"{fence}{language}\n{body}\n{fence}"
+
+
+def _size(*texts: str) -> int:
+    return sum(len(text.encode()) + 1 for text in texts)
+
+
+def _diff(change: Change) -> Iterator[str]:
+    for line in change_lines(change):
+        yield f"@@ {line.text} @@" if line.mark == "@" else f"{line.mark:<4}{line.text}"
+        if carets := guide(line):
+            yield f"    {carets}"
+
+
+def _blocks(blocks: list[Block], room: int | None) -> list[str]:
+    """Small blocks stay whole, and large ones share what is left."""
+    blocks = [block for block in blocks if block.entries]
+    rendered = {}
+    for left, block in zip(
+        range(len(blocks), 0, -1), sorted(blocks, key=lambda block: _size(*block.entries)), strict=True
+    ):
+        share = None if room is None else max(0, room // left - _RESERVE)
+        rendered[block.title] = f"**{block.title}**\n\n{fenced(block.entries, room=share)}"
+        room = None if room is None else room - _size(rendered[block.title]) - 1
+    return [rendered[block.title] for block in blocks]
+
+
+def render_plan(plan: Plan, limit: int | None = None, rest: str = "") -> str:
+    """At most `limit` bytes, given first to the summary, deletes and warnings. `rest` says where the rest is."""
+    whole = _plan(plan, None)
+    if limit is None or _size(whole) <= limit:
+        return whole
+    ending = f"This is cut short. {rest}".strip()
+    return f"{_plan(plan, limit - _size(ending) - _RESERVE)}\n\n{ending}"
+
+
+def _plan(plan: Plan, room: int | None) -> str:
+    deletes = [change for change in plan.changes if change.action == "delete"]
+    notes = [
+        visible_line(f"{change.name}: {note}")
+        for change in plan.changes
+        for note in (*change.notes, *([f"Held. {change.held}"] if change.held else ()))
+    ]
+    context = sections.context(plan)
+    parts = [f"**{sections.summary(plan)}**", *([fenced(context)] if context else ())]
+    blocks = [
+        sections.credentials(plan),
+        Block("Deletes", [f"- {visible_line(change.name)}   {remark(change, plan)}".rstrip() for change in deletes]),
+        Block("Warnings", [*notes, *sections.warnings(plan).entries]),
+        *sections.closing_blocks(plan),
+    ]
+    parts += _blocks(blocks, None if room is None else room - _size(*parts) - len(parts))
+    others = [change for change in plan.changes if change.action != "delete"]
+    for index, change in enumerate(others):
+        title = code(f"{SIGNS[change.action]} {change.name}   {remark(change, plan)}".rstrip())
+        share = None
+        if room is not None:
+            left = room - _size(*parts, title) - len(parts) - _RESERVE
+            if left < _RESERVE:
+                parts.append(f"And {count(len(others) - index, 'more change')}.")
+                break
+            share = min(left, max(left // (len(others) - index), 4 * _RESERVE))
+        parts.append(
+            f"<details><summary>{title}</summary>\n\n{fenced(list(_diff(change)), 'diff', share)}\n\n</details>"
+        )
+    return "\n\n".join(parts)
+
+
+def render_outcome(plan: Plan, outcome: "Outcome", backup: "Backup | None", limit: int | None = None) -> str:
+    blocks = [*sections.outcome_blocks(outcome), Block("Undo", sections.undo_lines(backup) if backup else [])]
+    return "\n\n".join([f"**{sections.outcome_summary(plan, outcome)}**", *_blocks(blocks, limit and limit - _RESERVE)])

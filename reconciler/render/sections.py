@@ -1,0 +1,129 @@
+"""What is said about a plan or a result as a whole."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from reconciler.engine.plan import Note, Plan
+from reconciler.render.lines import SIGNS
+from reconciler.terminal import visible, visible_line
+from reconciler.words import count, listed
+
+if TYPE_CHECKING:
+    from reconciler.engine.apply import Outcome
+    from reconciler.engine.backup import Backup
+
+MOST_UNVERIFIED = 10
+
+
+class Block(NamedTuple):
+    """`title` is ours; `entries` may hold anything, and are printable."""
+
+    title: str
+    entries: list[str]
+
+
+def summary(plan: Plan) -> str:
+    counts = plan.counts
+    if plan.options.drift:
+        verb = "differs" if len(plan.changes) == 1 else "differ"
+        return f"Drift: {count(len(plan.changes), 'object')} {verb} from git." if plan.changes else "No drift."
+    text = "No changes."
+    if plan.changes:
+        text = f"Plan: {counts['create']} to add, {counts['update']} to change, {counts['delete']} to delete."
+    if plan.held:
+        text += f" {len(plan.held)} held back."
+    if resent := sum(len(change.fields) for change in plan.resends if not change.held):
+        text += f" {count(resent, 'secret')} will be sent again."
+    return text
+
+
+def _notes(notes: list[Note]) -> list[str]:
+    return [visible_line(f"{note.address}: {note.text}" if note.address else note.text) for note in notes]
+
+
+def credentials(plan: Plan) -> Block:
+    entries = [visible_line(f"{found.credential} -> {found.host}  ({found.address})") for found in plan.destinations]
+    return Block("Credentials that will go to a new host", [] if plan.options.drift else entries)
+
+
+def warnings(plan: Plan) -> Block:
+    return Block("Warnings", _notes(plan.warnings))
+
+
+def closing_blocks(plan: Plan) -> list[Block]:
+    resends = [Note(change.name, ", ".join(change.fields)) for change in plan.resends if not change.held]
+    unverified = _notes(plan.unverified)
+    if len(unverified) > MOST_UNVERIFIED:
+        unverified[MOST_UNVERIFIED:] = [f"and {len(unverified) - MOST_UNVERIFIED:,} more, which --format json lists"]
+    blocks = [
+        Block("Secrets sent again, since Coder cannot show whether they changed", _notes(resends)),
+        Block("No longer managed, still live", list(_released(plan))),
+        Block("Left as it is", _notes(plan.skipped)),
+        Block("Yours, and left alone", _notes(plan.kept)),
+        Block("Not verified, since Coder hides the value or its variable is not set", unverified),
+        Block("Secret variables that this change newly needs", plan.new_variables),
+    ]
+    return [block for block in blocks if block.entries]
+
+
+def _released(plan: Plan) -> Iterator[str]:
+    for address, removal in plan.released:
+        yield visible_line(address) + ("  To remove it, write:" if removal else "")
+        yield from (f"    {line}" for line in visible(removal).splitlines())
+
+
+def context(plan: Plan) -> list[str]:
+    """Sentences on what was compared."""
+    sentences = []
+    if not plan.server_version:
+        sentences.append(f"This compares the files with {plan.base}. It did not look at the server.")
+    if plan.options.drift and plan.changes:
+        sentences.append("Each difference reads from what is live to what git declares.")
+    if any(change.origin in ("drift", "undeclared") for change in plan.changes) and not plan.options.writing:
+        sentences.append("An unattended apply holds back what is marked as drift.")
+    if plan.owner:
+        sentences.append(f"Projects and personal skills are those of {plan.owner}, whose token this is.")
+    return [visible_line(sentence) for sentence in sentences]
+
+
+def undo_lines(backup: "Backup") -> list[str]:
+    lines = [f"Backup: {backup.path}"]
+    if backup.undo:
+        lines += ["To undo this run:", f"  {backup.undo}"]
+    if backup.variables:
+        lines.append(f"Undoing it needs {listed(backup.variables)}.")
+    if backup.lasting:
+        lines.append(f"A backup cannot bring back {'; '.join(backup.lasting)}.")
+    return [visible_line(line) for line in lines]
+
+
+def outcome_blocks(outcome: "Outcome") -> list[Block]:
+    """Lists are given only when something went wrong."""
+    if outcome.succeeded:
+        return []
+    blocks = {"done": Block("Done", []), "failed": Block("Failed", []), "not_tried": Block("Not tried", [])}
+    for change in outcome.changes:
+        why = f": {outcome.failed[change]}" if change in outcome.failed else ""
+        blocks[outcome.status(change)].entries.append(visible_line(f"{SIGNS[change.action]} {change.name}{why}"))
+    unconfirmed = [visible_line(outcome.unconfirmed)] if outcome.unconfirmed else []
+    return [
+        block for block in (*blocks.values(), Block("The result could not be read back", unconfirmed)) if block.entries
+    ]
+
+
+def outcome_summary(plan: Plan, outcome: "Outcome") -> str:
+    if not outcome.succeeded:
+        done, failed = len(outcome.done), len(outcome.failed)
+        return (
+            f"{'Interrupted' if outcome.interrupted else 'Stopped'}: {done} done, {failed} failed, "
+            f"{len(outcome.changes) - done - failed} not tried. Running it again is safe."
+        )
+    counts = plan.counts
+    text = f"Applied: {counts['create']} added, {counts['update']} changed, {counts['delete']} deleted."
+    sent = sum(
+        bool(change.kind.field(name).secret and field.after)
+        for change in outcome.changes
+        for name, field in change.fields.items()
+    )
+    text += f" {count(sent, 'secret')} sent." if sent else ""
+    return text + (f" {len(plan.held)} held back." if plan.held else "")
