@@ -1,9 +1,16 @@
 import os
+from contextlib import ExitStack
 
 import pytest
 from click.testing import CliRunner
 
 from reconciler.cli import cli
+from reconciler.coder import client
+from reconciler.sandbox import Sandbox
+from tests.dashboard import USERS, Dashboard
+from tests.support import EXPERIMENTS, VERSIONS
+
+REAL_URL = os.environ.get("E2E_CODER_URL")
 
 
 @pytest.fixture(autouse=True)
@@ -14,6 +21,7 @@ def isolated(monkeypatch, tmp_path, tmp_path_factory):
             monkeypatch.delenv(name)
     monkeypatch.setenv("CODER_CONFIG_DIR", str(tmp_path_factory.getbasetemp() / "no-login"))
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    monkeypatch.setattr(client, "PAUSES", (0, 0, 0))
     monkeypatch.chdir(tmp_path)
 
 
@@ -27,3 +35,30 @@ def run():
         return result
 
     return run
+
+
+@pytest.fixture
+def start(monkeypatch):
+    """Starts a sandbox, with the arguments of `Sandbox`, and points the CLI at it as its owner."""
+    with ExitStack() as stack:
+
+        def start(version="2.39", **options):
+            box = stack.enter_context(Sandbox(version=version, **{"experiments": EXPERIMENTS} | options))
+            monkeypatch.setenv("CODER_URL", box.url)
+            monkeypatch.setenv("CODER_SESSION_TOKEN", box.tokens["owner"])
+            return Dashboard(box.url, box.tokens, box)
+
+        yield start
+
+
+@pytest.fixture(params=["real"] if REAL_URL else VERSIONS)
+def coder(request, start, monkeypatch):
+    """A fresh deployment of each version, or the disposable server that E2E_CODER_URL names, wiped."""
+    if not REAL_URL:
+        return start(request.param)
+    tokens = {user: os.environ[f"E2E_CODER_{user.upper().replace('-', '_')}_TOKEN"] for user in USERS}
+    monkeypatch.setenv("CODER_URL", REAL_URL)
+    monkeypatch.setenv("CODER_SESSION_TOKEN", tokens["owner"])
+    dashboard = Dashboard(REAL_URL, tokens)
+    dashboard.wipe()
+    return dashboard

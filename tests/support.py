@@ -1,4 +1,57 @@
+import json
+import subprocess
+import sys
+import textwrap
 from pathlib import Path
+
+import yaml
 
 ROOT = Path(__file__).parent.parent
 CASES = ROOT / "tests" / "cases"
+VERSIONS = ("2.36", "2.37", "2.39")
+EXPERIMENTS = ("chat-advisor", "chat-virtual-desktop")
+
+
+def write(text, name="coder-agents.yaml"):
+    """Writes a file from indented text. The main file gets its version line."""
+    path = Path(name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    text = textwrap.dedent(text).lstrip("\n")
+    header = "version: 1\n" if path.name == "coder-agents.yaml" and not text.startswith("version") else ""
+    path.write_bytes((header + text).encode())
+    return path
+
+
+def write_data(data, name="coder-agents.yaml"):
+    return write(yaml.safe_dump({"version": 1} | data, sort_keys=False, allow_unicode=False), name)
+
+
+def edit(old, new, name="coder-agents.yaml"):
+    text = Path(name).read_bytes().decode()
+    assert old in text
+    Path(name).write_bytes(text.replace(old, new).encode())
+
+
+def actions(result):
+    """From `--format json` output: each address with its action."""
+    return {change["address"]: change["action"] for change in json.loads(result.stdout)["changes"]}
+
+
+def git(*arguments):
+    identity = ["-c", "user.name=tests", "-c", "user.email=tests@example.com", "-c", "init.defaultBranch=main"]
+    return subprocess.run(["git", *identity, *arguments], check=True, capture_output=True, text=True).stdout.strip()
+
+
+def commit(message="Change"):
+    """Commits everything, in a new repository if there is none, and returns the commit."""
+    if not Path(".git").exists():
+        git("init")
+    git("add", "--all")
+    git("commit", "--allow-empty", "--message", message)
+    return git("rev-parse", "HEAD")
+
+
+def spawn(*arguments, **options):
+    """The CLI as a process of its own."""
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.Popen([sys.executable, "-m", "reconciler", *arguments], **pipes | options)

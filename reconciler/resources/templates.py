@@ -78,7 +78,7 @@ class Templates(Kind):
         return [item if item.address not in found else _comparable(item, found[item.address]) for item in wanted]
 
     def _blocks_any(self, live: Live) -> bool:
-        """Whether the allow list must stay, because of the file or of an organization that it leaves alone."""
+        """Whether the allow list must stay, for the file or for an organization that it leaves alone."""
         opened, listed = set(), allow_list.listed_ids(live)
         for section, items in live.declared.items():
             if section.kind is self:
