@@ -1,0 +1,36 @@
+from pathlib import Path
+
+import click
+
+from reconciler.cli import options
+
+_SECONDS = click.FloatRange(0, 3600, min_open=True)
+
+
+@click.command("check-mcp")
+@options.config
+@options.target
+@click.option("--timeout", type=_SECONDS, default=30, metavar="SECONDS", help="For each server. [default: 30]")
+@click.option("--format", "form", type=click.Choice(["text", "json"]), default="text", help="How to print the result.")
+@click.pass_context
+def command(
+    context: click.Context, config: Path, environment: str | None, targets: tuple[str, ...], timeout: float, form: str
+) -> None:
+    """List the tools that agents get from each MCP server.
+
+    Connects to the declared servers with their declared secrets, and checks the allow and deny lists against
+    the tools they have. Calls no tool and needs no Coder token. Exits 1 on errors. A server that needs a
+    user's sign-in, or a secret that is not here, is skipped and named as not checked.
+
+    \b
+    Example:
+      reconciler check-mcp
+      reconciler check-mcp --target organizations.default.mcp_servers.wiki --format json
+    """
+    from reconciler.config.load import load
+    from reconciler.mcp_check.check import check_servers
+    from reconciler.mcp_check.output import print_results
+
+    results = check_servers(load(config, environment), targets, timeout)
+    print_results(results, form)
+    context.exit(1 if any(result.errors for result in results) else 0)

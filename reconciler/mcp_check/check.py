@@ -1,0 +1,64 @@
+"""Chooses the servers, asks each once, and judges the answers."""
+
+from collections.abc import Iterable
+
+from reconciler.config.desired import Desired
+from reconciler.engine.scope import Scope, require_matches
+from reconciler.errors import ReconcilerError
+from reconciler.mcp_check.endpoint import Endpoint, endpoint_of, why_skipped
+from reconciler.mcp_check.results import Answer, Result, Tool
+from reconciler.mcp_check.rules import collisions, is_offered, unknown_names
+from reconciler.resources.item import Item
+from reconciler.resources.mcp_servers import MCP_SERVERS, TOOL_LISTS
+from reconciler.resources.registry import file_order
+
+
+def check_servers(desired: Desired, targets: Iterable[str], timeout: float) -> list[Result]:
+    results = [Result(server) for server in _chosen(desired, targets)]
+    try:
+        from reconciler.mcp_check.client import ask_all
+    except ImportError:
+        raise ReconcilerError(
+            "check-mcp needs the MCP SDK, which comes with the optional extra `mcp`. "
+            "In a clone of reconciler's repository, run: pip install '.[mcp]'"
+        ) from None
+    endpoints = {result: endpoint for result in results if (endpoint := _prepare(result))}
+    answers = ask_all(dict.fromkeys(endpoints.values()), timeout)
+    for result, endpoint in endpoints.items():
+        _judge(result, endpoint, answers[endpoint])
+    for result, message in collisions(results):
+        result.errors.append(message)
+    return results
+
+
+def _chosen(desired: Desired, targets: Iterable[str]) -> list[Item]:
+    servers = [item for item in desired.items() if item.kind is MCP_SERVERS]
+    scope = Scope(targets, (), {key.lower(): key for key in desired.organizations})
+    require_matches("--target", scope.targets, (server.address for server in servers), "no declared MCP server")
+    return sorted(filter(scope.aims_at, servers), key=lambda server: file_order(server.address))
+
+
+def _prepare(result: Result) -> Endpoint | None:
+    """Records what the file alone shows. None if the server is not to be asked."""
+    server = result.server
+    faults = [fault for fault in server.kind.faults(server.values) if fault.fields in (("url",), TOOL_LISTS)]
+    result.errors += (fault.message for fault in faults)
+    result.warnings += server.kind.cautions(server.values)
+    result.skipped = why_skipped(server)
+    if result.skipped or any("url" in fault.fields for fault in faults):
+        return None
+    try:
+        return endpoint_of(server)
+    except ReconcilerError as error:
+        result.errors.append(f"Nothing was sent: {error}")
+        return None
+
+
+def _judge(result: Result, endpoint: Endpoint, answer: Answer) -> None:
+    if answer.failure:
+        result.errors.append(answer.failure)
+        return
+    result.tools = [Tool(name, endpoint.hide(name), is_offered(result.server, name)) for name in answer.tools]
+    result.errors += unknown_names(result.server, result.tools)
+    if not result.offered:
+        result.warnings.append("Agents get no tool from it.")

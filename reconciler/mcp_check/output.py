@@ -1,0 +1,80 @@
+"""Prints the results as text or JSON."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import click
+
+from reconciler.mcp_check.results import Result, Tool
+from reconciler.mcp_check.tool_names import model_name
+from reconciler.terminal import show, visible_line
+from reconciler.words import count
+
+_COLOURS = {"ok": "green", "failed": "red", "skipped": "yellow"}
+_LONGEST_NAME = 200
+
+
+def print_results(results: Sequence[Result], form: str) -> None:
+    totals = {
+        "checked": sum(result.tools is not None for result in results),
+        "skipped": sum(bool(result.skipped) for result in results),
+        "errors": sum(len(result.errors) for result in results),
+        "warnings": sum(len(result.warnings) for result in results),
+    }
+    if form == "json":
+        show(json.dumps({"format_version": 1, **totals, "servers": list(map(_as_data, results))}, indent=2))
+    else:
+        show("\n\n".join([*map(_as_text, results), _summary(len(results), **totals)]))
+
+
+def _seen_as(result: Result, tool: Tool) -> str:
+    return model_name(result.server.values["slug"], tool.shown)
+
+
+def _as_data(result: Result) -> dict[str, Any]:
+    server = result.server
+    tools = [
+        {"name": tool.shown, "model_name": _seen_as(result, tool), "offered": tool.offered}
+        for tool in result.tools or ()
+    ]
+    return {
+        "address": server.name,
+        "file": server.place and server.place.file,
+        "line": server.place and server.place.line,
+        "url": server.values["url"],
+        "status": result.status,
+        "skipped": result.skipped or None,
+        "tools": None if result.tools is None else tools,
+        "errors": result.errors,
+        "warnings": result.warnings,
+    }
+
+
+def _as_text(result: Result) -> str:
+    status = click.style(result.status, fg=_COLOURS[result.status])
+    heading = f"{visible_line(result.server.name)}: {status}"
+    return "\n".join([heading, *(f"  {visible_line(line)}" for line in _details(result))])
+
+
+def _details(result: Result) -> Iterator[str]:
+    yield f"{result.server.values['url']} ({result.server.place})"
+    if result.skipped:
+        yield f"Not checked: {result.skipped}"
+    if result.tools is not None:
+        yield f"Agents get {len(result.offered):,} of {count(len(result.tools), 'tool')}."
+    for tool in result.offered:
+        seen_as = _seen_as(result, tool)
+        unchanged = seen_as == f"{result.server.values['slug']}__{tool.shown}"
+        yield f"  + {seen_as}" + ("" if unchanged else f" ({tool.shown[:_LONGEST_NAME]})")
+    yield from (f"  - {tool.shown[:_LONGEST_NAME]} (withheld)" for tool in result.withheld)
+    yield from (f"Error: {error}" for error in result.errors)
+    yield from (f"Warning: {warning}" for warning in result.warnings)
+
+
+def _summary(servers: int, checked: int, skipped: int, errors: int, warnings: int) -> str:
+    if not servers:
+        return "The file declares no MCP server, so nothing was checked."
+    found = f"{count(errors, 'error')}, {count(warnings, 'warning')}"
+    summary = f"Checked {checked:,} of {count(servers, 'server')}" + (f": {found}." if checked or errors else ".")
+    return summary + (f" Skipped {skipped:,}, whose tools and tool lists are unverified." if skipped else "")
