@@ -1,26 +1,50 @@
 from pathlib import Path
 
 import click
+from click.core import ParameterSource
+
+from reconciler.cli import options
 
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
 
 @click.command("preview")
 @click.argument("path", default=".", type=_FOLDER)
+@options.config
+@click.option("--organization", metavar="NAME", help="The chat's organization. [default: `default`, or the only one]")
+@click.option("--project", metavar="NAME", help="The chat's project.")
 @click.option("--template", metavar="DIR", type=_FOLDER, help="Also show what routing sees of this template's README.")
-def command(path: Path, template: Path | None) -> None:
+@options.connection
+@click.pass_context
+def command(
+    context: click.Context,
+    path: Path,
+    config: Path,
+    environment: str | None,
+    organization: str | None,
+    project: str | None,
+    template: Path | None,
+    verbose: bool,
+    timeout: float,
+) -> None:
     """Show what a new chat in a repository is told.
 
     Prints the parts in Coder's order, each with its source and size, taking PATH as the workspace agent's
-    working directory.
+    working directory. Without -c, the file is looked for in PATH and then in this folder. When you are signed
+    in, the built-in prompt and what the file does not manage are read from Coder, and marked as live.
 
     \b
     Example:
       reconciler preview
+      reconciler preview ../shop --organization payments --project "Billing rewrite"
       reconciler preview --template templates/payments-python
     """
+    from reconciler.operations.previewing import find_config, read_layers
+    from reconciler.preview.layers import Chat
     from reconciler.preview.output import print_preview
     from reconciler.preview.prompt import preview_prompt
     from reconciler.preview.template import preview_template
 
-    print_preview(preview_prompt(path), preview_template(template) if template else None)
+    file = find_config(path, config, named=context.get_parameter_source("config") is not ParameterSource.DEFAULT)
+    layers = read_layers(file, environment, Chat(organization, project), verbose=verbose, timeout=timeout)
+    print_preview(preview_prompt(path, layers), preview_template(template) if template else None)

@@ -4,6 +4,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 
+class Chat(NamedTuple):
+    """Where the chat is started, as the user named it."""
+
+    organization: str | None = None
+    project: str | None = None
+
+
 class Text(NamedTuple):
     """`source` tells the reader where to change it: a file, an address or a URL."""
 
@@ -12,7 +19,7 @@ class Text(NamedTuple):
 
 
 class Layers(NamedTuple):
-    """`built_in` is None when no server was asked. A skill is a whole SKILL.md, and one that the model may invoke."""
+    """A skill is a whole SKILL.md, and one that the model may invoke. `notes` says what is missing, and why."""
 
     built_in: Text | None = None
     include_default: bool = True
@@ -21,6 +28,7 @@ class Layers(NamedTuple):
     project_instructions: Text | None = None
     personal_skills: Sequence[Text] = ()
     project_skills: Sequence[Text] = ()
+    notes: Sequence[str] = ()
 
 
 class Part(NamedTuple):

@@ -7,22 +7,22 @@ from pathlib import Path
 from reconciler.coder.skills import parse_stored_skill
 from reconciler.coder.text import byte_size, sanitize
 from reconciler.lint.check import check
-from reconciler.lint.findings import count
 from reconciler.lint.repository import Repository, as_received
 from reconciler.lint.snapshot import Kind, Resource, Snapshot
 from reconciler.preview.layers import Layers, Part, Preview, Text
+from reconciler.words import count
 
 
-def preview_prompt(root: Path, layers: Layers | None = None) -> Preview:
-    """Without `layers`, only what the repository adds."""
+def preview_prompt(root: Path, layers: Layers) -> Preview:
     snapshot = Snapshot(Repository(root))
     errors = {finding for finding in check(snapshot) if finding.level == "error"}
     refused = any(finding.rule == "snapshot-refused" for finding in errors)
-    notes = _left_out(layers)
+    notes = list(layers.notes)
+    if not layers.include_default:
+        notes.append("The built-in prompt is off: include_default_system_prompt is false.")
     if errors:
         lost = "all" if refused else "part"
         notes.append(f"Coder loses {lost} of this repository. `reconciler lint` shows {count(len(errors), 'error')}.")
-    layers = layers or Layers()
     built_in = layers.built_in if layers.include_default else None
     parts = (
         built_in and Part("Built-in prompt", [built_in.source], built_in.text),
@@ -33,16 +33,6 @@ def preview_prompt(root: Path, layers: Layers | None = None) -> Preview:
         _project(layers.project_instructions),
     )
     return Preview([part for part in parts if part and part.text], notes)
-
-
-def _left_out(layers: Layers | None) -> list[str]:
-    if layers is None:
-        return ["Only the repository is shown: no built-in, deployment or organization prompt, and no project."]
-    if not layers.include_default:
-        return ["The built-in prompt is off: include_default_system_prompt is false."]
-    if layers.built_in is None:
-        return ["The built-in prompt comes first and is not shown. Sign in to the deployment to see it."]
-    return []
 
 
 def _prompt(title: str, prompt: Text | None) -> Part | None:

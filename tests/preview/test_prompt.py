@@ -30,6 +30,9 @@ def test_the_repository_alone(run):
         "    </available-skills>\n\n"
         "Total: 143 bytes in 2 parts.\n"
         "Only the repository is shown: no built-in, deployment or organization prompt, and no project.\n"
+        "No configuration file was found.\n"
+        "Nothing was read from Coder. No Coder deployment is set. Run `coder login`, or set CODER_URL and "
+        "CODER_SESSION_TOKEN.\n"
         "Coder loses part of this repository. `reconciler lint` shows 3 errors.\n"
     )
 
@@ -71,7 +74,6 @@ def test_every_layer_in_coders_order():
     assert preview.notes == []
 
 
-def test_a_missing_built_in_prompt_is_explained():
+def test_a_built_in_prompt_that_is_off_is_explained():
     off = preview_prompt(Path(), Layers(built_in=Text("server", "Built in."), include_default=False))
     assert off == ([], ["The built-in prompt is off: include_default_system_prompt is false."])
-    assert "comes first and is not shown" in preview_prompt(Path(), Layers()).notes[0]

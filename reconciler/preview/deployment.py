@@ -1,0 +1,61 @@
+"""The live side of a preview. What cannot be read becomes a note, never an error."""
+
+from collections.abc import Iterable
+
+from reconciler.address import Address, format_address, organization_of
+from reconciler.coder.abilities import Unsupported
+from reconciler.coder.server import Server
+from reconciler.config.desired import Desired
+from reconciler.engine.scope import key_organizations, spellings
+from reconciler.errors import CoderError, ReconcilerError
+from reconciler.resources.item import Item, Section
+from reconciler.resources.live import Live
+
+
+class Deployment:
+    def __init__(self, server: Server, desired: Desired) -> None:
+        self.live = Live(server, key_organizations(server.organizations(), desired), desired.sections)
+        self.spellings = spellings(self.live.organizations)
+        self.notes: list[str] = []
+
+    def source(self, address: Address) -> str:
+        return f"{self.live.server.client.url} (live): {format_address(address)}"
+
+    def items(self, section: Section) -> list[Item] | None:
+        """None if they cannot be read. A server that lacks the feature has none."""
+        key = organization_of(section.address)
+        if key and key not in self.live.organizations:
+            self._note(f"Coder has no organization {key} that this token can see.")
+            return None
+        try:
+            return list(self.live.items(section).values())
+        except Unsupported as error:
+            if self.live.declared.get(section):
+                self._note(f"No chat gets this yet: {format_address(section.address)} {error}")
+            return []
+        except ReconcilerError as error:
+            self._failed(section, error)
+            return None
+
+    def with_text(self, items: Iterable[Item]) -> list[Item]:
+        """Lists come without their items' texts."""
+        wanted = [item for item in items if not item.foreign]
+        try:
+            self.live.read_details((item, None) for item in wanted)
+        except ReconcilerError as error:
+            self._failed(wanted[0].section, error)
+            return []
+        return wanted
+
+    def _failed(self, section: Section, error: ReconcilerError) -> None:
+        name = format_address(section.address)
+        # Coder answers 404 for much of what a token may not read.
+        if isinstance(error, CoderError) and error.status in (403, 404) and error.reason:
+            roles = [need.role for need in section.kind.needs(self.live, section, "read")]
+            self._note(f"This token may not read the live {name}." + (f" That takes {roles[0]}." if roles else ""))
+        else:
+            self._note(f"The live {name} could not be read. {error}")
+
+    def _note(self, note: str) -> None:
+        if note not in self.notes:
+            self.notes.append(note)

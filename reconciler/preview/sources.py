@@ -1,0 +1,148 @@
+"""Takes each layer from the file where the file manages it, and otherwise from Coder."""
+
+from collections.abc import Iterable
+
+from reconciler.address import ORGANIZATIONS, Address, format_address
+from reconciler.coder.server import Server
+from reconciler.coder.skills import SkillError, parse_stored_skill
+from reconciler.config.desired import Desired
+from reconciler.engine.scope import DEFAULT, Scope
+from reconciler.errors import ReconcilerError
+from reconciler.preview.deployment import Deployment
+from reconciler.preview.layers import Chat, Layers, Text
+from reconciler.resources.item import Item, Section, Values
+from reconciler.resources.kind import Undeclared
+from reconciler.resources.projects import INSTRUCTIONS, PROJECTS
+from reconciler.resources.prompts import INCLUDE_DEFAULT, ORGANIZATION_PROMPT, SYSTEM_PROMPT
+from reconciler.resources.skills import PERSONAL_SKILLS, PROJECT_SKILLS
+from reconciler.words import listed, suggestion
+
+
+def gather_layers(desired: Desired | None, server: Server | None, chat: Chat) -> Layers:
+    desired = desired or Desired()
+    return _Sources(desired, Deployment(server, desired) if server else None).layers(chat)
+
+
+class _Sources:
+    def __init__(self, desired: Desired, coder: Deployment | None) -> None:
+        self.desired, self.coder = desired, coder
+        self.unmanaged = Scope((), desired.unmanaged, coder.spellings if coder else None).unmanaged
+        self.unknown: list[str] = []
+        self.notes: list[str] = []
+
+    def layers(self, chat: Chat) -> Layers:
+        organization = (ORGANIZATIONS, self._organization(chat.organization))
+        project = self._project(organization, chat.project) if chat.project else None
+        system = self._prompt(SYSTEM_PROMPT.section_at(()))
+        include_default = system.values[INCLUDE_DEFAULT] if system else True
+        layers = Layers(
+            built_in=self._built_in() if include_default else None,
+            include_default=include_default,
+            deployment_prompt=self._text(system),
+            organization_prompt=self._text(self._prompt(ORGANIZATION_PROMPT.section_at(organization))),
+            project_instructions=self._text(project, INSTRUCTIONS),
+            personal_skills=self._skills(PERSONAL_SKILLS.section_at(())),
+            project_skills=self._skills(PROJECT_SKILLS.section_at(project.address)) if project else (),
+        )
+        unknown = [f"Not shown, since only Coder has them: {listed(self.unknown)}."] if self.unknown else []
+        return layers._replace(notes=[*self.notes, *unknown, *(self.coder.notes if self.coder else ())])
+
+    def _organization(self, name: str | None) -> str:
+        """Its key: the file's, if the file has one for it."""
+        declared = {key.lower(): key for key in self.desired.organizations}
+        live = self.coder.live.organizations if self.coder else {}
+        spelt = self.coder.spellings.items() if self.coder else ()
+        known = {spelling: key for spelling, key in spelt if key in live} | declared
+        if name:
+            if name.lower() in known or (not known and name.lower() == DEFAULT):
+                return known.get(name.lower(), DEFAULT)
+            where = "in the file, or live for this token" if self.coder else "in the file"
+            raise ReconcilerError(f"There is no organization {name} {where}.{suggestion(name, known)}")
+        keys = list(declared.values()) or list(live) or [DEFAULT]
+        if len(keys) == 1:
+            return keys[0]
+        if DEFAULT not in known:
+            raise ReconcilerError(f"Choose an organization with --organization: {', '.join(keys)}.")
+        return known[DEFAULT]
+
+    def _live(self, section: Section) -> list[Item] | None:
+        return self.coder.items(section) if self.coder else None
+
+    def _prompt(self, section: Section) -> Item | None:
+        live = self._live(section)
+        found = self.desired.sections.get(section) or live
+        if found is None:
+            self.unknown.append(format_address(section.address))
+        return found[0] if found else None
+
+    def _built_in(self) -> Text | None:
+        live = self._live(SYSTEM_PROMPT.section_at(()))
+        if self.coder and live and (text := live[0].facts.get("default_system_prompt")):
+            return Text(self.coder.source(("default_system_prompt",)), text)
+        self.unknown.insert(0, "the built-in prompt")
+        return None
+
+    def _project(self, organization: Address, name: str) -> Item | None:
+        section = PROJECTS.section_at(organization)
+        declared, live = self.desired.sections.get(section, []), self._live(section)
+        projects = [*declared, *self._staying(section, live or ())]
+        project = next((item for item in projects if PROJECTS.fold(item.key) == PROJECTS.fold(name)), None)
+        if not project:
+            where = "in the file" if live is None else "in the file, or live for this token"
+            near = suggestion(name, (item.key for item in projects))
+            why = "".join(f" {note}" for note in self.coder.notes) if self.coder else ""
+            raise ReconcilerError(f"{format_address(organization)} has no project {name} {where}.{near}{why}")
+        if project.foreign:
+            raise ReconcilerError(f"{project.name}: {' '.join(project.remarks)}")
+        if self.coder and project not in declared:
+            return next(iter(self.coder.with_text([project])), None)
+        return project
+
+    def _staying(self, section: Section, live: Iterable[Item]) -> list[Item]:
+        """The live items that the file does not declare, and that an apply would leave."""
+        declared = self.desired.sections.get(section)
+        replaced = {item.address for item in declared or ()} | set(self.desired.absent)
+        complete = declared is not None and section.kind.undeclared is Undeclared.DELETED
+        others = (item for item in live if item.address not in replaced)
+        return [item for item in others if not complete or self.unmanaged.cover(item.address)]
+
+    def _skills(self, section: Section) -> list[Text]:
+        declared, live = self.desired.sections.get(section), self._live(section)
+        if declared is None and live is None:
+            self.unknown.append(format_address(section.address))
+        rows = {item.address: item.facts for item in live or ()}
+        others = self._staying(section, live or ())
+        hidden = [item for item in (*(declared or ()), *others) if not _reaches_model(item, rows.get(item.address, {}))]
+        if hidden:
+            names = listed(sorted(item.key for item in hidden))
+            self.notes.append(f"Left out of {format_address(section.address)}, as disabled or manual only: {names}.")
+        shown = [item for item in declared or () if item not in hidden]
+        if self.coder:
+            shown += filter(self._parses, self.coder.with_text(item for item in others if item not in hidden))
+        return [Text(self._source(item, section.address), item.values["text"]) for item in shown]
+
+    def _parses(self, skill: Item) -> bool:
+        """A newer Coder may store a skill that breaks the rules known here."""
+        try:
+            parse_stored_skill(skill.values["text"])
+        except SkillError as error:
+            self.notes.append(f"The live {skill.name} is not shown: {error.detail}")
+            return False
+        return True
+
+    def _text(self, item: Item | None, name: str = "text") -> Text | None:
+        return Text(self._source(item, item.address), item.values[name]) if item else None
+
+    def _source(self, item: Item, address: Address) -> str:
+        if self.coder and not self.coder.live.declaration(item.address):
+            return self.coder.source(address)
+        return f"{item.place.file if item.place else self.desired.name}: {format_address(address)}"
+
+
+def _reaches_model(skill: Item, row: Values) -> bool:
+    """`row` is the live skill, if there is one. It has the switches that the file has no field for."""
+    switches = row | skill.values
+    # Without a field, the frontmatter decides, unless the server lacks this switch and so ignores the key.
+    if "text" in skill.values and "model_invocable" not in skill.values and (not row or "model_invocable" in row):
+        switches["model_invocable"] = PROJECT_SKILLS.defaults(skill.key, skill.values)["model_invocable"]
+    return all(switches.get(name, True) for name in ("enabled", "model_invocable"))
