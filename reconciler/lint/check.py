@@ -7,7 +7,7 @@ from typing import NamedTuple
 from reconciler.errors import ReconcilerError
 from reconciler.lint.characters import check_characters
 from reconciler.lint.credentials import find_credentials
-from reconciler.lint.findings import RULES, Finding, count, line_at
+from reconciler.lint.findings import RULES, Finding, line_at
 from reconciler.lint.instructions import check_instructions
 from reconciler.lint.mcp_file import Server, read_servers
 from reconciler.lint.mcp_servers import check_server
@@ -15,6 +15,7 @@ from reconciler.lint.placement import Placement
 from reconciler.lint.repository import Repository
 from reconciler.lint.skills import check_skill
 from reconciler.lint.snapshot import MAX_RESOURCES, Kind, Resource, Snapshot
+from reconciler.words import count, suggestion
 
 _REFUSED_ABOVE = 1000
 
@@ -62,11 +63,8 @@ def check(snapshot: Snapshot) -> Iterator[Finding]:
 def _known(rule: str) -> str:
     if rule in RULES:
         return rule
-    from difflib import get_close_matches
-
-    close = get_close_matches(rule, RULES, n=1)
-    hint = f"Did you mean {close[0]}?" if close else f"The rules are: {', '.join(sorted(RULES))}."
-    raise ReconcilerError(f'There is no rule "{rule}". {hint}')
+    hint = suggestion(rule, RULES) or f" The rules are: {', '.join(sorted(RULES))}."
+    raise ReconcilerError(f'There is no rule "{rule}".{hint}')
 
 
 def _shadowed(snapshot: Snapshot) -> Iterator[Finding]:

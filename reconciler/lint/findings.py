@@ -51,7 +51,3 @@ class Finding(NamedTuple):
 
 def line_at(text: str, index: int) -> int:
     return text.count("\n", 0, index) + 1
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -4,10 +4,11 @@ import re
 from collections.abc import Container, Iterator
 
 from reconciler.coder.text import sanitize
-from reconciler.lint.findings import Finding, count, line_at
+from reconciler.lint.findings import Finding, line_at
 from reconciler.lint.markdown import code_mask
 from reconciler.lint.repository import Repository
 from reconciler.lint.snapshot import Kind, Snapshot
+from reconciler.words import count
 
 
 def check_instructions(snapshot: Snapshot) -> Iterator[Finding]:

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from reconciler.lint.credentials import holds_secret, is_secret
 from reconciler.lint.findings import Finding
 from reconciler.lint.mcp_file import Server
+from reconciler.mcp_check.tool_names import MAX_TOOL_NAME, leaves_no_room
 
 Fault = tuple[int, str, str, str]
 
 _NEEDS = {"stdio": "command", "http": "url", "sse": "url"}
-_MAX_TOOL_NAME = 64
 _VARIABLE = r"\$\{[^}$]+\}|\$[A-Z_][A-Z0-9_]+\b"
 # Programs that expand variables in their own arguments.
 _EXPANDERS = r"(?:^|[ /])(?:(?:ba|z|da|fi)?sh(?: -\w+){0,5} -\w*c|mcp-remote(?:@\S*)?) "
@@ -31,8 +31,8 @@ def check_server(file: str, server: Server) -> Iterator[Finding]:
 def _connection(server: Server) -> Iterator[Fault]:
     if not server.name:
         yield server.line, "mcp-server", "the name is empty, so Coder offers none of its tools.", "Name it."
-    elif len(f"{server.name}__") >= _MAX_TOOL_NAME:
-        message = f"tool names are cut to {_MAX_TOOL_NAME} characters, and the server's name takes them all."
+    elif leaves_no_room(server.name):
+        message = f"tool names are cut to {MAX_TOOL_NAME} characters, and the server's name takes them all."
         yield server.line, "mcp-server", message, "Shorten the name."
     needed = _NEEDS.get(server.transport)
     if server.transport and not needed:

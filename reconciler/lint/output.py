@@ -8,8 +8,9 @@ import click
 from reconciler.github.commands import annotation
 from reconciler.lint.check import Report
 from reconciler.lint.credentials import mask_credentials
-from reconciler.lint.findings import Finding, count
+from reconciler.lint.findings import Finding
 from reconciler.terminal import show, visible_line
+from reconciler.words import count
 
 
 def print_report(report: Report, form: str) -> None:

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from reconciler.coder.skills import MAX_CONTENT_BYTES, Skill
-from reconciler.lint.findings import Finding, count
+from reconciler.lint.findings import Finding
 from reconciler.lint.repository import Repository, join
 from reconciler.lint.skills import load_skill
+from reconciler.words import count
 
 INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md", ".cursorrules")
 MCP_FILE = ".mcp.json"
