@@ -1,4 +1,7 @@
 import json
+import re
+import shlex
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -55,3 +58,44 @@ def spawn(*arguments, **options):
     """The CLI as a process of its own."""
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     return subprocess.Popen([sys.executable, "-m", "reconciler", *arguments], **pipes | options)
+
+
+def example(name):
+    """Copies an example here. Returns a value for each variable that it uses."""
+    shutil.copytree(ROOT / "examples" / name, ".", dirs_exist_ok=True)
+    names = dict.fromkeys(re.findall(r"RECONCILER_\w+", Path("coder-agents.yaml").read_text()))
+    return {name: f"{index:04}-canary-of-{name[11:].lower()}-{index:04}" for index, name in enumerate(names)}
+
+
+def servers(**blocks):
+    """A file with these MCP servers in the default organization. Each gets a URL unless it has one."""
+    full = {slug: {"url": f"https://{slug}.example.com/mcp"} | block for slug, block in blocks.items()}
+    return {"organizations": {"default": {"mcp_servers": full}}}
+
+
+def models(default_model=None, **blocks):
+    """A file with these models. Each is its alias on the provider `claude`, unless it says otherwise."""
+    full = {
+        alias: {"provider": "claude", "model": alias, "context_limit": 200000} | block
+        for alias, block in blocks.items()
+    }
+    return {
+        "organizations": {"default": {"models": full} | ({"default_model": default_model} if default_model else {})}
+    }
+
+
+def providers(**blocks):
+    return {
+        "providers": {
+            name: {"type": "anthropic", "base_url": "https://llm.example.com"} | block for name, block in blocks.items()
+        }
+    }
+
+
+def keyed(variable="RECONCILER_KEY"):
+    return {"auth_type": "api_key", "api_key_header": "Authorization", "api_key_value": f"Bearer ${{{variable}}}"}
+
+
+def undo_command(result):
+    """The arguments of the command that an apply printed."""
+    return shlex.split(re.search(r"reconciler (apply -c .*)", result.stdout)[1])

@@ -10,6 +10,7 @@ from types import FrameType
 from typing import Any
 
 import jinja2
+from jinja2 import nodes
 from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
@@ -40,20 +41,16 @@ class _Loader(jinja2.BaseLoader):
     ) -> jinja2.Template:
         if name.lower().endswith(".j2"):
             return super().load(environment, name, globals)
-        return environment.from_string("{{ _verbatim }}", {"_verbatim": self.get_source(environment, name)[0]})
+        verbatim = nodes.Template([nodes.Output([nodes.TemplateData(self.get_source(environment, name)[0])])])
+        verbatim.set_lineno(1).set_environment(environment)
+        return environment.from_string(verbatim)
 
 
 class Templates(ImmutableSandboxedEnvironment):
     intercepted_binops = frozenset(["*", "**"])
 
     def __init__(self, files: Files) -> None:
-        super().__init__(
-            loader=_Loader(files),
-            undefined=jinja2.StrictUndefined,
-            keep_trailing_newline=True,
-            trim_blocks=True,
-            lstrip_blocks=True,
-        )
+        super().__init__(loader=_Loader(files), undefined=jinja2.StrictUndefined, keep_trailing_newline=True)
         self.files = files
         # Output that changes from run to run would be drift for ever.
         del self.globals["lipsum"], self.filters["random"]

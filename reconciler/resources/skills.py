@@ -94,6 +94,8 @@ class Skills(Kind):
         # Every flag goes with every write, since the text can flip one that is left out.
         body = {"content": after["text"]} | {name: after[name] for name in self.flags}
         if change.have:
+            if _invocable(change.before["text"]) != _invocable(after["text"]):
+                body.setdefault("model_invocable", _invocable(after["text"]))
             row = live.send("PATCH", url, body)
         else:
             enabled = body.pop("enabled", True)  # Coder creates every skill enabled

@@ -102,7 +102,8 @@ class Templates(Kind):
 
     def consequences(self, change: Change) -> Iterable[str]:
         if change.touches(ALLOWED) and change.after[ALLOWED] and change.before.get(ALLOWED) is False:
-            yield f"Access widens: agents may use {'other templates' if change.item.key == OTHERS else 'this template'}."
+            which = "other templates" if change.item.key == OTHERS else "this template"
+            yield f"Access widens: agents may use {which}."
 
     def review(self, live: Live, section: Section, changes: Sequence[Change]) -> Iterable[Problem]:
         for change in changes:
