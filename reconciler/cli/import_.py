@@ -9,26 +9,48 @@ from reconciler.cli import options
 @click.option(
     "--out", type=click.Path(file_okay=False, path_type=Path), help="The folder to write. [default: this one]"
 )
+@click.option("--update", is_flag=True, help="Fold live values into the existing files.")
 @options.config
 @options.target
 @options.connection
 def command(
-    out: Path | None, config: Path, environment: str | None, targets: tuple[str, ...], verbose: bool, timeout: float
-) -> None:
+    out: Path | None,
+    update: bool,
+    config: Path,
+    environment: str | None,
+    targets: tuple[str, ...],
+    verbose: bool,
+    timeout: float,
+) -> int:
     """Write the live configuration as files.
 
     It overwrites nothing. Projects and personal skills come only with a --target that names them.
+
+    With --update it changes only the lines of your files that differ from what is live, and exits 2 if a difference
+    is left that it cannot fold.
 
     \b
     Examples:
       reconciler import
       reconciler import --out teams --target organizations.payments
+      reconciler import --update --env production
     """
-    if environment:
+    if environment and not update:
         raise click.UsageError("--env goes with --update.")
+    if out and update:
+        raise click.UsageError("--update changes files where they are. Name the file with -c, not --out.")
 
     from reconciler.operations.connection import Connection
+    from reconciler.render.imported import show_imported, show_updated
+
+    if update:
+        from reconciler.operations.updating import update_files
+
+        updated = update_files(config, environment, targets, Connection(verbose, timeout))
+        show_updated(updated)
+        return 2 if updated.left else 0
+
     from reconciler.operations.importing import import_files
-    from reconciler.render.imported import show_imported
 
     show_imported(import_files(out / config.name if out else config, targets, Connection(verbose, timeout)))
+    return 0

@@ -1,20 +1,48 @@
 """What `import` says."""
 
+import sys
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from reconciler.terminal import say, show, visible_line
+from reconciler.engine.plan import Plan
+from reconciler.render.text import Text
+from reconciler.terminal import say, show, visible_line, wants_colour
 from reconciler.words import count
 
 if TYPE_CHECKING:
     from reconciler.operations.importing import Imported
+    from reconciler.operations.updating import Updated
+
+_DONE_IN_FILES = {"delete": "added", "update": "changed", "create": "removed"}
 
 
 def show_imported(imported: "Imported") -> None:
     for address, text in imported.warnings:
         say(visible_line(f"Warning: {address}: {text}"))
     lines = [f"Imported {count(imported.objects, 'object')} into:", *(f"  {path}" for path in imported.files)]
-    if imported.variables:
-        lines += ["", "Coder does not give secrets back, so the file names a variable for each:"]
-        lines += [f"  {name}" for name in imported.variables]
-        lines += ["Set one only to create its object or to change the secret. `plan` needs none."]
+    show("\n".join(map(visible_line, [*lines, *_variable_lines(imported.variables)])))
+
+
+def show_updated(updated: "Updated") -> None:
+    lines = ["Nothing was folded." if updated.left else "The files already say what is live."]
+    if updated.folded:
+        lines = [f"Folded {count(len(updated.folded), 'change')}:"]
+        lines += [f"  {_DONE_IN_FILES[change.action]:<7} {change.name}" for change in updated.folded]
+        lines += ["", "Written:", *(f"  {path}" for path in updated.files), *_variable_lines(updated.variables)]
     show("\n".join(map(visible_line, lines)))
+    if updated.left:
+        found = updated.plan
+        changes = [replace(change, notes=[f"Not folded. {reason}"]) for change, reason in updated.left]
+        left = Plan(found.file, server_version=found.server_version, options=found.options, changes=changes)
+        show(f"\nLeft for you:\n\n{Text(wants_colour(sys.stdout)).plan(left)}")
+
+
+def _variable_lines(names: list[str]) -> list[str]:
+    if not names:
+        return []
+    return [
+        "",
+        "Coder does not give secrets back, so the file names a variable for each:",
+        *(f"  {name}" for name in names),
+        "Set one only to create its object or to change the secret. `plan` needs none.",
+    ]

@@ -1,0 +1,118 @@
+"""From an edit of the merged document to what is written, in which file."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from reconciler.address import Address
+from reconciler.config.desired import Desired
+from reconciler.config.dump import document
+from reconciler.fold.draft import Draft
+from reconciler.fold.edits import NOTHING, Edit, Spot, Unfoldable
+from reconciler.fold.prose import reword
+from reconciler.fold.spots import Spots
+from reconciler.operations.importing import move_texts_out
+from reconciler.resources.item import Item
+
+Writes = dict[Spot, Any]
+
+
+class Placer:
+    """Each method raises Unfoldable for what cannot be written without changing something else."""
+
+    def __init__(self, draft: Draft) -> None:
+        self.draft, self.environment, self.spots = draft, draft.environment, Spots(draft)
+        self._new_files: set[str] = set()
+
+    def keys_at(self, path: Address) -> set[str]:
+        """In every layer, so also those that this environment removes."""
+        blocks = map(self.spots.get, self.spots.layers(self.environment, path))
+        return {key for block in blocks if isinstance(block, dict) for key in block}
+
+    def add(self, item: Item) -> Writes:
+        """An object that other environments would also get goes into this one's overlay."""
+        block = item.kind.block(item)
+        spot = self._first_free(self.spots.layers(self.environment, item.address), item.address, block)
+        if item.kind.text_block == () and (named := self._new_text_file(item, spot)):
+            return named[1] | {spot: {"file": named[0]} | {key: part for key, part in block.items() if key != "text"}}
+        return {spot: block}
+
+    def remove(self, path: Address) -> Writes:
+        spots = self.spots.written(self.environment, path)
+        try:
+            return self._checked(dict.fromkeys(spots, NOTHING), path)
+        except Unfoldable:
+            if len(spots) == 1:
+                raise
+            return self._checked({spots[0]: None}, path)  # in an overlay, null removes what is below
+
+    def change(self, item: Item, edit: Edit) -> Writes:
+        """`item` is the object as it will be."""
+        path, old, new = edit
+        kind, inner = item.kind, path[len(item.address) :]
+        is_text = kind.text_block is not None and inner == (*kind.text_block, "text")
+        if is_text and (file := self.spots.text_file(self.environment, path[:-1])):
+            return self._rewrite(file, item, new)
+        written = self.spots.written(self.environment, path)
+        if new is NOTHING:
+            # A switch or a choice that is back at its default keeps its line, and the comment on it.
+            new = kind.defaults(item.key, item.values).get(".".join(inner))
+            if not written or not (new or new is False):
+                return self.remove(path)
+        if not written:
+            layers = zip(*(self.spots.layers(self.environment, at) for at in (path, item.address)), strict=True)
+            spot = self._first_free([spot for spot, holder in layers if not self.spots.missing(holder)], path, new)
+            if is_text and (named := self._new_text_file(item, spot)):
+                return named[1] | {Spot(spot.file, (*spot.path[:-1], "file")): named[0]}
+            return {spot: new}
+        current = self.spots.get(written[0])
+        if new == {} and isinstance(current, dict):
+            return {}
+        if isinstance(current, str) and inner and kind.field(inner[0]).style == "text" and not kind.exact_text:
+            new = reword(current, new)
+        elif isinstance(current, list) and isinstance(old, list) and isinstance(new, list):
+            new = _in_written_order(current, old, new)
+        return self._checked({written[0]: new}, path)
+
+    def _checked(self, writes: Writes, path: Address) -> Writes:
+        for spot, value in writes.items():
+            self.spots.check_key(spot, path, value)
+        return writes
+
+    def _first_free(self, spots: list[Spot], path: Address, value: Any) -> Spot:
+        """The layer that needs the fewest new levels, of those that nothing else reads."""
+        open_layers = list(self.spots.open_layers(self.environment, path))
+        refusals = []
+        for spot in sorted(filter(open_layers.__contains__, spots), key=self.spots.missing):
+            try:
+                self.spots.check_key(spot, path, value)
+                return spot
+            except Unfoldable as refusal:
+                refusals.append(refusal)
+        raise refusals[0]
+
+    def _rewrite(self, file: str, item: Item, text: str) -> Writes:
+        if file.lower().endswith(".j2"):
+            raise Unfoldable(f"It is rendered from the template {file}. Make the change there.")
+        self.spots.check_text_file(file, item.address)
+        return {Spot(file): text if item.kind.exact_text else reword(self.draft.text(file, exact=True), text)}
+
+    def _new_text_file(self, item: Item, named_at: Spot) -> tuple[str, Writes] | None:
+        """The name to write, and the file that `import` would make. None if that name is taken."""
+        alone = Desired(sections={item.section: [item]})
+        for name, text in move_texts_out(alone, document(alone)).items():
+            file = self.draft.locate(name, str(self.draft.config))
+            if not (os.path.lexists(file) or file in self._new_files or self.draft.real(file) in self.draft.texts):
+                self._new_files.add(file)
+                return Path(os.path.relpath(file, Path(named_at.file).parent)).as_posix(), {Spot(file): text}
+        return None
+
+
+def _in_written_order(written: list[Any], old: list[Any], new: list[Any]) -> list[Any]:
+    """A list of names that was sorted or respelt on loading has no order that matters, so the file's stays."""
+    if written == old or not all(isinstance(name, str) for name in (*written, *old, *new)):
+        return new
+    before, after = set(old), set(new)
+    gone = {name.lower() for name in before - after}
+    kept = [name for name in written if name in after or name.strip().lower() not in gone]
+    return kept + [name for name in new if name not in before]

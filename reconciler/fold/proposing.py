@@ -1,0 +1,162 @@
+"""What the files must declare for each difference to go away."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from reconciler import variables
+from reconciler.address import Address
+from reconciler.engine.export import Exporter
+from reconciler.engine.planner import Planner
+from reconciler.engine.review import by_section
+from reconciler.fold.draft import Draft
+from reconciler.fold.edits import Fold, Unfoldable, differences
+from reconciler.fold.placing import Placer
+from reconciler.fold.references import with_references
+from reconciler.redact import VARIABLE_PREFIX
+from reconciler.resources.fields import Verdict
+from reconciler.resources.item import Change, Item, Values
+
+_SHORTEST_SECRET = 8  # a shorter value may be an ordinary word
+
+
+class Proposer:
+    """A change reads from live to declared, so a `delete` is added to the files and a `create` is removed."""
+
+    def __init__(self, planner: Planner, draft: Draft) -> None:
+        self.planner, self.live, self.placer = planner, planner.live, Placer(draft)
+        self.refused: dict[Change, list[str]] = {}
+        self.aliases: dict[Address, Address] = {}
+        mentioned = (re.findall(rf"{VARIABLE_PREFIX}\w+".encode(), data) for data in draft.seen.values())
+        taken = {*os.environ, *(name.decode() for names in mentioned for name in names)}
+        self.exporter = Exporter(self._known, taken)
+        used = {name: variables.value(name) for desired in draft.declared.values() for name in desired.variables()}
+        self.secrets = {name: value for name, value in used.items() if len(value) >= _SHORTEST_SECRET}
+
+    def _known(self, item: Item) -> list[Values]:
+        declared = self.live.declaration(item.address)
+        return [declared.values] if declared else []
+
+    def propose(self, changes: Sequence[Change]) -> list[Fold]:
+        """In an order in which nothing is used before it is added, or after it is removed."""
+        changes = [*changes, *self._also_needed(changes)]
+        added = [change for change in changes if not change.want]
+        self.live.read_details((change.item, None) for change in added)
+        for section, group in by_section(added).items():
+            items = [change.item for change in group]
+            keys = section.kind.import_keys(items, self.placer.keys_at(section.address))
+            self.aliases |= {item.address: (*section.address, key) for item, key in zip(items, keys, strict=True)}
+        folds = []
+        for change in sorted(changes, key=_order):
+            try:
+                folds.append(self._fold(change))
+            except Unfoldable as refusal:
+                self.refused.setdefault(change, []).append(str(refusal))
+        return [fold for fold in folds if fold.writes]
+
+    def _also_needed(self, changes: Sequence[Change]) -> Iterator[Change]:
+        """Undeclared objects that these use, and that --target left out."""
+        known = {change.address for change in changes}
+        waiting = [change.have for change in changes if change.have]
+        for user in waiting:
+            kind, address = user.kind.uses, user.kind.reference(user.address, user.values)
+            if not (kind and address) or address in known or self.live.declaration(address):
+                continue
+            known.add(address)
+            used = kind.section_at(address) in self.planner.desired.sections and self.live.find(kind, address)
+            if used and not used.foreign and not self.planner.scope.unmanaged.cover(address):
+                waiting.append(used)
+                yield Change("delete", None, used)
+
+    def _fold(self, change: Change) -> Fold:
+        want, have = change.want, change.have
+        if not have:
+            return Fold(change, change.address, None, self.placer.remove(change.address))
+        if want and (declared := self.live.declaration(want.address)):
+            return self._update(change, declared, have)
+        if change.address in self.planner.absent:
+            raise Unfoldable("It is listed under `absent`. To keep it, remove that entry and update again.")
+        if want:  # a wildcard declared it, so it gets an entry of its own
+            item = Item(want.kind, want.address, {name: have.values[name] for name in want.values})
+        else:
+            item = self.exporter.item(replace(self._aliased(have), address=self.aliases[have.address]))
+        self._check_no_secret(item.values.values(), ())
+        return Fold(change, item.address, item, self.placer.add(item))
+
+    def _aliased(self, have: Item) -> Item:
+        alias = self.aliases.get(have.kind.reference(have.address, have.values) or ())
+        return replace(have, values=have.values | {have.kind.uses_field: alias[-1]}) if alias else have
+
+    def _update(self, change: Change, declared: Item, have: Item) -> Fold:
+        """Field by field, so that one that cannot be folded holds back no other."""
+        kind, have = declared.kind, self._aliased(have)
+        arrived = [name for name in have.values if not kind.applies(name, declared.values)]
+        departed = [name for name in declared.values if not kind.applies(name, have.values)]
+        steps = [[name] for name in change.fields]
+        if arrived or departed or not change.fields.keys() <= have.values.keys():
+            steps = [list(dict.fromkeys([*change.fields, *arrived, *departed]))]  # these make sense only together
+        fold = Fold(replace(change, fields={}), change.address, declared)
+        item = declared
+        for names in steps:
+            try:
+                values = {name: value for name, value in item.values.items() if name not in names}
+                after = replace(item, values=values | self._live_values(declared, have, names))
+                self._check_no_secret(after.values.values(), item.values.values())
+                edits = differences(item.address, kind.block(item), kind.block(after))
+                writes = [self.placer.change(after, edit) for edit in edits]
+            except Unfoldable as refusal:
+                self.refused.setdefault(change, []).append(str(refusal))
+                continue
+            fold.item = item = after
+            fold.change.fields |= {name: change.fields[name] for name in names if name in change.fields}
+            fold.writes |= {spot: value for part in writes for spot, value in part.items()}
+        return fold
+
+    def _live_values(self, declared: Item, have: Item, names: list[str]) -> Values:
+        kind = declared.kind
+        if kind.key_field in names:
+            raise Unfoldable("The file renames it with `previously`. Apply that, or take the old name back.")
+        exportable = kind.exported(have.values)
+        values: Values = {}
+        for name in filter(exportable.__contains__, names):
+            field, live, written = kind.field(name), have.values[name], declared.values.get(name)
+            if written is not None and field.secret:
+                raise Unfoldable(f"The secret `{name}` differs, and Coder does not give secrets back.")
+            values |= self._exported(have, name, written)
+            if field.style == "names" and written:
+                present = set(live)
+                values[name] = list(dict.fromkeys([*filter(present.__contains__, written), *live]))
+            if written and field.variables(written) and field.compare(live, values[name]) is Verdict.DIFFERENT:
+                raise Unfoldable(f"A variable in `{name}` has another value on the server. Change the variable.")
+        return values
+
+    def _exported(self, have: Item, name: str, written: Any) -> Values:
+        field, live = have.kind.field(name), have.values[name]
+        exported = self.exporter.item(replace(have, values={name: live})).values.get(name)
+        if exported and written and field.variables(written):
+            fitting = (text for text in with_references(written, exported) if field.exported(live, [text], str) == text)
+            exported = next(fitting, exported)
+        return {} if exported is None else {name: exported}
+
+    def _check_no_secret(self, new: Iterable[Any], old: Iterable[Any]) -> None:
+        texts, earlier = list(_texts(new)), list(_texts(old))
+        for name, value in self.secrets.items():
+            if any(value in text for text in texts) and not any(value in text for text in earlier):
+                raise Unfoldable(f"It holds the value of {name}, which must not be written to a file.")
+
+
+def _texts(values: Iterable[Any]) -> Iterator[str]:
+    for value in values:
+        if isinstance(value, str):
+            yield value
+        elif isinstance(value, dict | list):
+            yield from _texts([*value, *value.values()] if isinstance(value, dict) else value)
+
+
+def _order(change: Change) -> tuple[int, int]:
+    depth, kind = 0, change.kind
+    while kind.uses:
+        depth, kind = depth + 1, kind.uses
+    return (0, depth) if change.have else (1, -depth)
