@@ -1,1 +1,1 @@
-"""GitHub: workflow commands, comments and issues."""
+"""GitHub: what the action does for each command, and the workflows that `init` writes."""

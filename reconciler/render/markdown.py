@@ -3,9 +3,12 @@
 import html
 import re
 from collections.abc import Iterator
+from dataclasses import replace
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from reconciler.engine.plan import Plan
+from reconciler.errors import ReconcilerError
 from reconciler.render import sections
 from reconciler.render.lines import SIGNS, change_lines, guide, remark
 from reconciler.render.sections import Block
@@ -23,9 +26,8 @@ _LONGEST_CUT_LINE = 1000
 
 def code(text: str) -> str:
     """Inline, with nothing in it that Markdown or GitHub would act on."""
-    escaped = re.sub(
-        r"[@`*_~\[\]\\|$]", lambda found: f"&#{ord(found[0])};", html.escape(visible_line(text), quote=False)
-    )
+    active = r"[@`*_~\[\]\\|$]|:(?=//)|(?<=www)\."
+    escaped = re.sub(active, lambda found: f"&#{ord(found[0])};", html.escape(visible_line(text), quote=False))
     return f"<code>{escaped}</code>"
 
 
@@ -56,7 +58,22 @@ def _diff(change: Change) -> Iterator[str]:
             yield f"    {carets}"
 
 
-def _blocks(blocks: list[Block], room: int | None) -> list[str]:
+def _remark(change: Change, plan: Plan) -> str:
+    """Markdown is read long after it is written, so it gives the time of day and not "2 hours ago"."""
+    parts = [remark(replace(change, author=None), plan)]
+    if change.author:
+        parts.append(visible_line(f"changed by {change.author.username} at {_utc(change.author.time)}"))
+    return "; ".join(filter(None, parts))
+
+
+def _utc(time: str) -> str:
+    try:
+        return f"{datetime.fromisoformat(time).astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+    except ValueError:
+        return time
+
+
+def render_blocks(blocks: list[Block], room: int | None) -> list[str]:
     """Small blocks stay whole, and large ones share what is left."""
     blocks = [block for block in blocks if block.entries]
     rendered = {}
@@ -89,14 +106,14 @@ def _plan(plan: Plan, room: int | None) -> str:
     parts = [f"**{sections.summary(plan)}**", *([fenced(context)] if context else ())]
     blocks = [
         sections.credentials(plan),
-        Block("Deletes", [f"- {visible_line(change.name)}   {remark(change, plan)}".rstrip() for change in deletes]),
+        Block("Deletes", [f"- {visible_line(change.name)}   {_remark(change, plan)}".rstrip() for change in deletes]),
         Block("Warnings", [*notes, *sections.warnings(plan).entries]),
         *sections.closing_blocks(plan),
     ]
-    parts += _blocks(blocks, None if room is None else room - _size(*parts) - len(parts))
+    parts += render_blocks(blocks, None if room is None else room - _size(*parts) - len(parts))
     others = [change for change in plan.changes if change.action != "delete"]
     for index, change in enumerate(others):
-        title = code(f"{SIGNS[change.action]} {change.name}   {remark(change, plan)}".rstrip())
+        title = code(f"{SIGNS[change.action]} {change.name}   {_remark(change, plan)}".rstrip())
         share = None
         if room is not None:
             left = room - _size(*parts, title) - len(parts) - _RESERVE
@@ -112,4 +129,10 @@ def _plan(plan: Plan, room: int | None) -> str:
 
 def render_outcome(plan: Plan, outcome: "Outcome", backup: "Backup | None", limit: int | None = None) -> str:
     blocks = [*sections.outcome_blocks(outcome), Block("Undo", sections.undo_lines(backup) if backup else [])]
-    return "\n\n".join([f"**{sections.outcome_summary(plan, outcome)}**", *_blocks(blocks, limit and limit - _RESERVE)])
+    return "\n\n".join(
+        [f"**{sections.outcome_summary(plan, outcome)}**", *render_blocks(blocks, limit and limit - _RESERVE)]
+    )
+
+
+def render_error(title: str, error: ReconcilerError, limit: int) -> str:
+    return render_blocks([Block(title, [visible_line(line) for line in str(error).split("\n")])], limit)[0]

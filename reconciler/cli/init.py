@@ -1,0 +1,36 @@
+from pathlib import Path
+
+import click
+
+from reconciler.cli import options
+
+
+@click.command("init")
+@options.config
+@click.option("--organization", metavar="NAME", help="Manage one organization, with its admin's token and no owner's.")
+@click.option(
+    "--action", metavar="OWNER/REPO@REF", help="Where the action is. [default: where this was installed from]"
+)
+@click.option("--branch", metavar="NAME", help="The branch that is applied. [default: the repository's default]")
+@click.option("--enterprise-server", is_flag=True, help="Keep backups the way GitHub Enterprise Server needs.")
+def command(
+    config: Path,
+    environment: str | None,
+    organization: str | None,
+    action: str | None,
+    branch: str | None,
+    enterprise_server: bool,
+) -> None:
+    """Write a starter file, a prompt and the GitHub workflows.
+
+    It overwrites nothing. If the file exists, the workflows are fitted to its environments and secret variables;
+    with --env, to that environment alone.
+
+    \b
+    Example:
+      reconciler init
+      reconciler init -c teams/payments/coder-agents.yaml --organization payments
+    """
+    from reconciler.github.scaffold import initialize, show_initialized
+
+    show_initialized(initialize(config, environment, organization, action, branch, enterprise_server))

@@ -1,0 +1,119 @@
+"""Applies a commit of the default branch, against the last one that was applied."""
+
+import re
+from urllib.parse import urlsplit
+
+from reconciler.config.load import load
+from reconciler.engine.backup import Backup
+from reconciler.engine.plan import Options, Plan
+from reconciler.errors import Problem, ReconcilerError
+from reconciler.github.drift import keep_issue
+from reconciler.github.git import Git
+from reconciler.github.job import ERROR_LIMIT, Job, variable
+from reconciler.github.record import NOTHING_YET, Records
+from reconciler.operations.applying import apply
+from reconciler.operations.connection import Connection
+from reconciler.operations.planning import drift
+from reconciler.render.markdown import render_outcome
+from reconciler.render.output import Output
+
+_BY_HAND = "Run the workflow by hand once, with `base` set to the commit that was last applied."
+
+
+def apply_commit(job: Job) -> int:
+    branch = _branch(job)
+    desired = load(job.config, job.environment)
+    options = Options(
+        job.targets, job.lines("rotate"), job.lines("allow-delete"), job.flag("overwrite-drift"), unattended=True
+    )
+    report, output = job.flag("report"), _JobOutput(job)
+    job.git.deepen()
+    head, records = job.git.head(), Records(job, desired)
+    base = _base(job, records)
+    superseded = _is_superseded(job.git, branch, head, None if job.input("base") else base)
+    job.output("superseded", superseded)
+    if superseded:
+        message = "The branch has moved past this commit, so nothing was applied. Run the workflow on its newest one."
+        job.annotate("notice", message)
+        job.summarize(job.heading("Apply", job.environment), message)
+        job.publish("Apply", [])
+        return 0
+
+    plan, outcome, backup = applied = apply(desired, options, Connection(), output, base)
+    if outcome.changes:
+        job.summarize(render_outcome(plan, outcome, backup, ERROR_LIMIT))
+    for change in plan.held:
+        job.annotate("warning", Problem(f"{change.name} was held back. {change.held}", change.item.place))
+    for change, why in outcome.failed.items():
+        job.annotate("error", change.item.problem(why))
+    if applied.exit_code == 1:
+        return 1
+    if not job.targets:
+        records.add(head)
+        if report:  # nobody reads the log of a green job
+            keep_issue(job, drift(desired, (), Connection()))
+    return 0
+
+
+def _branch(job: Job) -> str:
+    branch, event = job.input("branch"), variable("GITHUB_EVENT_NAME")
+    if event.startswith("pull_request") or variable("GITHUB_REF") != f"refs/heads/{branch}":
+        raise ReconcilerError(
+            f"`apply` runs only on the branch that its input `branch` names ({branch or 'none'}), "
+            f"and never for a pull request. This is {event} on {variable('GITHUB_REF')}."
+        )
+    return branch
+
+
+def _base(job: Job, records: Records) -> str:
+    if given := job.input("base"):
+        return given if given == NOTHING_YET else job.git.commit_of(given)
+    if records.last:
+        try:
+            return job.git.commit_of(records.last.commit)
+        except ReconcilerError as error:
+            raise ReconcilerError(
+                f"{records.last.commit} was applied last, and cannot be fetched. {error}\n"
+                "If it is gone, run the workflow by hand once, with `base` set to the nearest commit that is left."
+            ) from None
+    if records.unverified:
+        raise ReconcilerError(f"No record of an earlier apply is signed with this `record-key`. {_BY_HAND}")
+    job.annotate("notice", "This is the first apply here: what the file declares is adopted, and nothing is deleted.")
+    return NOTHING_YET
+
+
+def _is_superseded(git: Git, branch: str, head: str, applied: str | None) -> bool:
+    """The tip is applied even after a force-push. An older commit only if it is known to be a step towards it."""
+    tip = git.tip(branch)
+    if tip == head:
+        return False
+    if not (tip and applied and git.reaches(git.commit_of(tip), head)):
+        return True
+    return applied != NOTHING_YET and not git.reaches(head, applied)
+
+
+class _JobOutput(Output):
+    """Reports the plan and the backup before the first write, as a cancelled job may get no further."""
+
+    def __init__(self, job: Job) -> None:
+        super().__init__()
+        self.job, self.uploads = job, job.flag("upload-backup")
+
+    def before_apply(self, plan: Plan) -> None:
+        super().before_apply(plan)
+        self.job.publish("Apply", [plan])
+
+    def backed_up(self, backup: Backup) -> None:
+        super().backed_up(backup)
+        folder = backup.path.parent
+        self.job.output("backup", folder.absolute())
+        if not self.uploads:
+            return
+        if re.fullmatch(r"github\.com|.+\.ghe\.com", urlsplit(variable("GITHUB_SERVER_URL")).netloc):
+            self.job.output("artifact", f"coder-backup-{folder.name}")
+        else:
+            self.job.annotate(
+                "warning",
+                "The backup is not uploaded: GitHub Enterprise Server needs an older actions/upload-artifact. "
+                "`reconciler init --enterprise-server` writes a workflow that has it.",
+            )

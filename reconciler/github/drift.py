@@ -1,0 +1,58 @@
+"""One issue for each environment, open for as long as it has drift or its token is about to expire."""
+
+from reconciler.config.load import load
+from reconciler.engine.plan import Plan
+from reconciler.github.job import Job
+from reconciler.github.posts import Posts, body, digest
+from reconciler.operations.connection import Connection
+from reconciler.operations.planning import drift
+from reconciler.render.data import plan_data
+from reconciler.render.output import Output
+from reconciler.terminal import visible_line
+
+_ADVICE = (
+    "To keep what is live, run the import workflow and merge its pull request. "
+    "To go back to git, run the apply workflow with `overwrite-drift`, or with `allow-delete` for an object that git "
+    "never declared."
+)
+
+
+def check_drift(job: Job) -> int:
+    plan = drift(load(job.config, job.environment), job.targets, Connection())
+    Output().plan(plan)
+    job.publish("Drift in", [plan])
+    if plan.token_expires:
+        job.annotate("warning", f"The Coder token expires at {plan.token_expires}.")
+    if job.flag("report"):
+        keep_issue(job, plan)
+    return 0
+
+
+def keep_issue(job: Job, plan: Plan) -> None:
+    posts = Posts(job, "drift")
+    marker = posts.marker(plan.environment)
+    rows = job.api.rows("issues", state="open", creator=posts.author)
+    issues = posts.among(row for row in rows if "pull_request" not in row).get(marker, [])
+    ending = "The deployment matches git again."
+    if plan.changes or plan.token_expires:
+        state = f"<!-- {_fingerprint(plan)} -->"
+        opening = [marker, state, job.heading("Drift in", plan.environment)]
+        title = "Coder Agents drift" if plan.changes else "The Coder token is about to expire"
+        fields = {
+            "title": visible_line(f"{title}: {job.subject(plan.environment)}")[:200],
+            "body": body(job, opening, plan, [_ADVICE] if plan.changes else []),
+        }
+        issue = issues.pop(0) if issues else posts.create("issues", fields)
+        if state not in issue["body"].splitlines()[:3]:
+            job.api.call("PATCH", f"issues/{issue['number']}", fields)
+        job.output("issue", issue["html_url"])
+        ending = f"This repeats #{issue['number']}."  # two runs at once can each open one
+    for issue in issues:
+        job.api.call("POST", f"issues/{issue['number']}/comments", {"body": ending})
+        job.api.call("PATCH", f"issues/{issue['number']}", {"state": "closed", "state_reason": "completed"})
+
+
+def _fingerprint(plan: Plan) -> str:
+    """Of the differences alone: the audit log forgets, and a link to the run changes every time."""
+    changes = [(change["address"], change["action"], change["fields"]) for change in plan_data(plan)["changes"]]
+    return digest(changes, plan.token_expires)

@@ -1,0 +1,106 @@
+"""Opens a pull request with the live configuration."""
+
+import shutil
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from reconciler.config.load import load
+from reconciler.engine.plan import Note, Plan
+from reconciler.engine.scope import declared_sections
+from reconciler.github.job import Job, variable
+from reconciler.github.posts import BODY_LIMIT, body, digest
+from reconciler.operations.connection import Connection
+from reconciler.operations.importing import import_files
+from reconciler.render.markdown import render_blocks
+from reconciler.render.output import Output
+from reconciler.render.sections import Block
+from reconciler.terminal import say, visible_line
+
+_NO_CHECKS = "If no checks have started, close and reopen this: what a workflow's own token opens starts no workflow."
+
+
+class _Proposal(NamedTuple):
+    files: list[Path]
+    variables: list[str]
+    adopted: list[str]
+    notes: list[Note]
+    left: Plan | None = None
+    """The drift that stays."""
+
+
+def propose_import(job: Job) -> int:
+    proposal = _import_anew(job) if _is_blank(job) else _update(job)
+    for address, text in proposal.notes:
+        job.annotate("warning", f"{address}: {text}")
+    blocks = {
+        "Taken from the deployment": proposal.adopted,
+        "Left to do by hand": [f"{address}: {text}" for address, text in proposal.notes],
+        "Secret variables for the GitHub environment and `env:`, needed only to send a secret": proposal.variables,
+    }
+    shown = [Block(title, list(map(visible_line, entries))) for title, entries in blocks.items()]
+    opening = [job.heading("Import into", job.environment), *render_blocks(shown, BODY_LIMIT // 2)]
+    job.summarize(*opening)
+    if proposal.left:
+        Output().plan(proposal.left)
+        job.publish("Drift that stays in", [proposal.left])
+    job.output("changed", bool(proposal.files))
+    if not proposal.files:
+        job.annotate("notice", "No file changed, so there is no pull request.")
+        return 0
+    text = body(job, opening, proposal.left, [_NO_CHECKS]) if proposal.left else "\n\n".join([*opening, _NO_CHECKS])
+    url = _open(job, proposal.files, text)
+    say(f"The pull request is {url}")
+    job.summarize(f"Review it in [the pull request]({url}).")
+    job.output("pull-request", url)
+    return 0
+
+
+def _is_blank(job: Job) -> bool:
+    """There is no file, or one that says nothing, as `init` writes it."""
+    if job.environment:
+        return False
+    if not job.config.exists():
+        return True
+    desired = load(job.config)
+    return not (declared_sections(desired) or desired.unmanaged or desired.url)
+
+
+def _import_anew(job: Job) -> _Proposal:
+    """The starter files are replaced: the pull request shows that, and git keeps them."""
+    with tempfile.TemporaryDirectory(dir=variable("RUNNER_TEMP")) as folder:
+        imported = import_files(Path(folder, job.config.name), job.targets, Connection())
+        files = [job.config.parent / path.relative_to(folder) for path in imported.files]
+        for source, path in zip(imported.files, files, strict=True):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.unlink(missing_ok=True)
+            shutil.copyfile(source, path)
+    return _Proposal(files, imported.variables, list(map(job.in_repository, files)), imported.warnings)
+
+
+def _update(job: Job) -> _Proposal:
+    from reconciler.operations.updating import update_files
+
+    updated = update_files(job.config, job.environment, job.targets, Connection())
+    return _Proposal(
+        list(updated.files),
+        list(updated.variables),
+        [change.name for change in updated.folded],
+        [Note(change.name, reason) for change, reason in updated.left],
+        replace(updated.plan, changes=[change for change, _ in updated.left]) if updated.left else None,
+    )
+
+
+def _open(job: Job, files: list[Path], text: str) -> str:
+    """The branch is named after its content, so a second run finds it, and nobody's commits are pushed over."""
+    git, base = job.git, variable("GITHUB_REF_NAME")
+    tree = git.tree_with(files)
+    branch = f"reconciler/import-{digest(base, tree)}"
+    title = visible_line(f"Adopt the live configuration in {job.subject(job.environment)}")[:200]
+    if not git.tip(branch):
+        git.push_tree(tree, title, branch)
+    head = f"{variable('GITHUB_REPOSITORY').partition('/')[0]}:{branch}"
+    pull = next(job.api.rows("pulls", state="open", head=head), None)
+    pull = pull or job.api.call("POST", "pulls", {"title": title, "head": branch, "base": base, "body": text})
+    return str(pull["html_url"])

@@ -1,0 +1,95 @@
+"""The last commit applied to an environment, kept as a signed GitHub deployment.
+
+A pull request can edit its workflow and so write any tag, status or deployment as the same bot that we are.
+What it cannot get is a secret of an environment that is limited to the default branch.
+"""
+
+import hmac
+import json
+import time
+from datetime import datetime
+from typing import NamedTuple
+
+from reconciler.coder.credentials import find_credentials
+from reconciler.config.desired import Desired
+from reconciler.errors import ReconcilerError
+from reconciler.github.api import Row
+from reconciler.github.job import Job
+
+NOTHING_YET = "0" * 40
+SHORTEST_KEY = 32
+_WHERE = {"task": "reconciler:applied", "environment": "reconciler-record"}
+_CLOCK_SKEW = 24 * 3600
+
+
+class Record(NamedTuple):
+    time: int
+    """Signed, and later than that of the record before, so a copy of an old record is still old."""
+    commit: str
+    config: str
+    environment: str | None
+    url: str
+
+
+class Records:
+    def __init__(self, job: Job, desired: Desired) -> None:
+        self.job, self.desired = job, desired
+        self.config = job.in_repository(job.config)
+        self._key = job.input("record-key").encode()
+        if len(self._key) < SHORTEST_KEY:
+            raise ReconcilerError(
+                f"`record-key` needs a secret of {SHORTEST_KEY} or more characters, to sign which commit was applied. "
+                "Make one with `openssl rand -hex 32`, and store it as APPLY_RECORD_KEY in the GitHub environment."
+            )
+        self.url = find_credentials(desired.url).url
+        self._tracked = set(job.git("ls-files", "-z").split("\0"))
+        self.unverified = 0
+        """Records that claim to be ours, and lack this key's signature."""
+        self.last = self._find()
+
+    def _find(self) -> Record | None:
+        own: list[Record] = []
+        moved: list[Record] = []
+        for row in self.job.api.rows("deployments", **_WHERE):
+            if own and datetime.fromisoformat(row["created_at"]).timestamp() < max(r.time for r in own) - _CLOCK_SKEW:
+                break  # the newest come first, and none was signed after it was stored
+            record = _claim(row)
+            if not record or not self._is_about_us(record):
+                continue
+            if hmac.compare_digest(json.dumps(row["payload"].get("signature")), json.dumps(self._sign(record))):
+                (own if record.config == self.config else moved).append(record)
+            elif record.config == self.config:
+                self.unverified += 1
+        return max(own or moved, key=lambda record: record.time, default=None)
+
+    def _is_about_us(self, record: Record) -> bool:
+        """An environment may have been renamed or given another URL, and the file may have been moved."""
+        same = record.environment == self.desired.environment or record.url == self.url
+        return same and (record.config == self.config or record.config not in self._tracked)
+
+    def _sign(self, record: Record) -> str:
+        return hmac.new(self._key, json.dumps(record).encode(), "sha256").hexdigest()
+
+    def add(self, commit: str) -> None:
+        now = max(int(time.time()), self.last.time + 1 if self.last else 0)
+        record = Record(now, commit, self.config, self.desired.environment, self.url)
+        if self.last and self.last._replace(time=now) == record:
+            return
+        fields = {
+            "ref": commit,
+            "payload": record._asdict() | {"signature": self._sign(record)},
+            "description": f"Applied {self.job.subject(record.environment)}"[:140],
+            "auto_merge": False,
+            "required_contexts": [],
+        }
+        made = self.job.api.call("POST", "deployments", _WHERE | fields)
+        status = {"state": "success", "log_url": self.job.run_url, "auto_inactive": False}
+        self.job.api.call("POST", f"deployments/{made['id']}/statuses", status)
+
+
+def _claim(row: Row) -> Record | None:
+    """What a deployment says of itself. Anyone who can push may have written it."""
+    payload = row["payload"]
+    if isinstance(payload, dict) and payload.keys() >= set(Record._fields) and isinstance(payload["config"], str):
+        return Record(*(payload[name] for name in Record._fields))
+    return None

@@ -1,0 +1,142 @@
+"""`init`: a starter file, a prompt, the workflows and `.prettierignore`. It overwrites nothing."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from reconciler.address import organization_of
+from reconciler.config.desired import Desired
+from reconciler.config.files import TEXT_SUFFIXES, Files
+from reconciler.config.schema import SCHEMA_FILE, SCHEMA_LINE, json_schema
+from reconciler.engine.scope import declared_sections
+from reconciler.errors import ReconcilerError
+from reconciler.github.git import Git
+from reconciler.github.workflows import PLACEHOLDER, Workflows, from_template, installed_from, stages_of
+from reconciler.operations.importing import write_new
+from reconciler.operations.inspecting import load_all
+from reconciler.terminal import show, visible_line
+from reconciler.words import listed
+
+PROMPT_FILE = "system-prompt.md"
+
+
+class Initialized(NamedTuple):
+    written: list[Path]
+    kept: list[Path]
+    workflows: Workflows
+    is_starter: bool
+
+
+def initialize(
+    config: Path,
+    environment: str | None,
+    organization: str | None,
+    action: str | None,
+    branch: str | None,
+    enterprise_server: bool,
+) -> Initialized:
+    if organization is not None and not re.fullmatch(r"[a-zA-Z0-9]+(-[a-zA-Z0-9]+)*", organization):
+        raise ReconcilerError("--organization takes an organization's name: letters, digits and single hyphens.")
+    root = Files(config).root
+    in_git = (root / ".git").exists()
+    if not in_git and root.is_relative_to(Path.cwd().resolve()):
+        root = Path.cwd().resolve()  # the repository to be
+
+    def inside(path: Path | str) -> str:
+        return (Path(path).parent.resolve() / Path(path).name).relative_to(root).as_posix()
+
+    contents: dict[Path, str] = {}
+    is_starter = not (os.path.lexists(config) or environment)
+    if is_starter:
+        values = {"organization": organization, "schema_line": SCHEMA_LINE, "prompt": PROMPT_FILE}
+        contents[config] = from_template("starter.yaml", **values)
+        contents[config.parent / PROMPT_FILE] = from_template("starter.md", **values)
+        contents[config.parent / SCHEMA_FILE] = json_schema()
+        loaded, texts = [Desired()], [inside(config.parent / PROMPT_FILE)]
+    else:
+        loaded = load_all(config, environment)
+        texts = [inside(path) for desired in loaded for path in desired.sources if path.lower().endswith(TEXT_SUFFIXES)]
+    if organization:
+        _require_only(organization, loaded)
+
+    workflows = Workflows(
+        inside(config),
+        stages_of(loaded, organization),
+        organization,
+        action or installed_from() or PLACEHOLDER,
+        branch or (_default_branch(Git(root)) if in_git else "main"),
+        enterprise_server,
+        environment,
+    )
+    top = Path(os.path.relpath(root))
+    contents |= {top / name: text for name, text in workflows.files().items()}
+    kept = [path for path in contents if os.path.lexists(path)]
+    new = {path: text for path, text in contents.items() if path not in kept}
+    write_new(new)
+    ignore = top / ".prettierignore"
+    return Initialized([*new, *([ignore] if _ignore(ignore, texts) else ())], kept, workflows, is_starter)
+
+
+def _require_only(organization: str, loaded: Sequence[Desired]) -> None:
+    outside = {
+        ".".join(section.address[:2])
+        for desired in loaded
+        for section in declared_sections(desired)
+        if (organization_of(section.address) or "").lower() != organization.lower()
+    }
+    if outside:
+        raise ReconcilerError(
+            f"{loaded[0].name} declares {listed(sorted(outside))}, which an admin of {organization} cannot manage. "
+            "Leave out --organization, or give the organization a file of its own with -c."
+        )
+
+
+def _default_branch(git: Git) -> str:
+    if remote := git.ask("symbolic-ref", "refs/remotes/origin/HEAD"):
+        return remote.removeprefix("refs/remotes/origin/")
+    usual = git("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads/main", "refs/heads/master").split()
+    return next(iter(usual), git("branch", "--show-current") or "main")
+
+
+def _ignore(file: Path, paths: Iterable[str]) -> bool:
+    """Prettier would rewrite a prompt's lists and emphasis, and so change what agents are told."""
+    before = file.read_bytes() if file.exists() else b""
+    patterns = (os.fsencode("/" + re.sub(r"[][*?\\]", r"\\\g<0>", path)) for path in dict.fromkeys(paths))
+    missing = [pattern for pattern in patterns if pattern not in before.splitlines()]
+    if missing:
+        gap = [b""] if before and not before.endswith(b"\n") else []
+        with file.open("ab") as stream:
+            stream.write(b"\n".join([*gap, b"# Coder Agents read these as they are written.", *missing, b""]))
+    return bool(missing)
+
+
+def show_initialized(done: Initialized) -> None:
+    workflows = done.workflows
+    lines = [*(f"Wrote {path}" for path in done.written), *(f"Kept {path}, which exists" for path in done.kept)]
+    whose = f"an admin of {workflows.organization}" if workflows.organization else "an owner"
+    for stage in workflows.stages:
+        lines += [
+            "",
+            f"On GitHub, make the environment {stage.github_environment}, limited to {workflows.branch}, with:",
+        ]
+        lines += [
+            "  variable  CODER_URL",
+            f"  secret    CODER_SESSION_TOKEN  a token of {whose}",
+            "  secret    APPLY_RECORD_KEY     from `openssl rand -hex 32`",
+            *(f"  secret    {name}" for name in stage.variables),
+        ]
+    if workflows.action == PLACEHOLDER and any(path.parent.name == "workflows" for path in done.written):
+        lines += [
+            "",
+            f"The workflows cannot run yet: replace {PLACEHOLDER} in them with the action's repository and commit.",
+            "It was not installed from GitHub, so that is not known here. --action gives it.",
+        ]
+    if done.is_starter:
+        lines += [
+            "",
+            f"{workflows.config} manages nothing yet, so merging it changes nothing.",
+            "Then run the import workflow to start from what is live, or uncomment what git should own.",
+        ]
+    show("\n".join(map(visible_line, lines)))
