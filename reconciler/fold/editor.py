@@ -96,13 +96,16 @@ class _Editor:
                 self.put(self.source.line_start(entry.key.start), self.entry_end(entry))
         last = entries[-1][1]
         end, above = self.entry_end(last), self.source.line_start(last.key.start)
-        spaced = len(entries) > 1 and not self.text[self.source.line_start(above - 1) : above].strip()
+        spaced = len(entries) > 1 and self.follows_blank_line(above) and not self.follows_blank_line(end)
         for name, value in added.items():
             gap = "\n" if spaced and isinstance(value, dict) else ""
             self.put(end, end, gap + self.layout.entry(name, value, last.key.column))
         if len(removed) == len(entries) and all(isinstance(value, Stub) for value in added.values()):
             index = self.past(_COLON, key.end) if key else end
             self.put(index, index, " {}" if key else "{}\n")
+
+    def follows_blank_line(self, index: int) -> bool:
+        return not self.text[self.source.line_start(index - 1) : index].strip()
 
     def entry_end(self, entry: Entry) -> int:
         """Comments that follow it and are indented further belong to it."""
@@ -159,7 +162,7 @@ class _Editor:
     def wrapped(self, entry: Entry, new: str) -> bool:
         """Changes some words of a scalar that runs over several lines, if it then reads as `new`."""
         key, node = entry
-        if self.source.line_end(node.start) > node.end:
+        if self.source.line_end(node.start) > node.end or not (node.style or inline(new) == new):
             return False
         quote = 0 if node.is_block_scalar else len(node.style)
         start, end = self.source.line_end(node.start) if node.is_block_scalar else node.start + quote, node.end - quote

@@ -38,7 +38,9 @@ class Placer:
         return {spot: block}
 
     def remove(self, path: Address) -> Writes:
-        spots = self.spots.written(self.environment, path)
+        if not self.spots.written(self.environment, path):
+            return {}
+        spots = list(filter(self.spots.has, self.spots.layers(self.environment, path)))
         try:
             return self._checked(dict.fromkeys(spots, NOTHING), path)
         except Unfoldable:

@@ -22,6 +22,9 @@ class Spots:
     def get(self, spot: Spot) -> Any:
         return self.draft.source(spot.file).get(spot.path)
 
+    def has(self, spot: Spot) -> bool:
+        return self.get(spot) not in (NOTHING, None)
+
     def missing(self, spot: Spot) -> int:
         """How many levels would have to be added."""
         return len(spot.path) - self.draft.source(spot.file).reach(spot.path)[0]
@@ -45,7 +48,7 @@ class Spots:
 
     def written(self, environment: str | None, path: Address) -> list[Spot]:
         """The layers that give the key its value."""
-        return [spot for spot in self.open_layers(environment, path) if self.get(spot) not in (NOTHING, None)]
+        return list(filter(self.has, self.open_layers(environment, path)))
 
     def text_file(self, environment: str | None, holder: Address) -> str | None:
         spots = self.written(environment, (*holder, "file"))
