@@ -10,7 +10,7 @@ HIDDEN = "***"
 VARIABLE_PREFIX = "RECONCILER_"
 
 # A secret shorter than this may be part of an ordinary word, so it is removed only where it stands alone.
-_SHORT = 8
+SHORT = 8
 
 
 def mask_url(url: str) -> str:
@@ -27,7 +27,7 @@ def redact(text: str, also: Iterable[str] = ()) -> str:
     secrets = {secret.strip() for secret in (*(os.environ[name] for name in names), *also)} - {""}
     forms = {form for secret in secrets for form in _spellings(secret)}
     for form in sorted(forms, key=len, reverse=True):
-        pattern = re.escape(form) if len(form) >= _SHORT else rf"(?<![^\W_]){re.escape(form)}(?![^\W_])"
+        pattern = re.escape(form) if len(form) >= SHORT else rf"(?<![^\W_]){re.escape(form)}(?![^\W_])"
         text = re.sub(pattern, HIDDEN, text)
     return re.sub(r"\w{1,20}://[^\s\"'<>]+", lambda found: mask_url(found[0]), text)
 

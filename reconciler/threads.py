@@ -47,6 +47,9 @@ class Memo:
         self._locks: dict[Hashable, threading.RLock] = {}
         self._outcomes: dict[Hashable, tuple[Any, Exception | None]] = {}
 
+    def __contains__(self, key: Hashable) -> bool:
+        return key in self._outcomes
+
     def lock(self, key: Hashable) -> threading.RLock:
         return self._locks.get(key) or self._locks.setdefault(key, threading.RLock())
 

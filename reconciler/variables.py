@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from reconciler.errors import ReconcilerError
-from reconciler.redact import VARIABLE_PREFIX
+from reconciler.redact import SHORT, VARIABLE_PREFIX
 
 _TOKEN = re.compile(r"\$\$|\$\{([^}]*)\}|\$\{")
 
@@ -48,6 +48,12 @@ def names(*texts: str) -> list[str]:
 def value(name: str) -> str:
     """Empty means unset. A secret read from a file often ends in a newline, which Coder would refuse."""
     return os.environ.get(name, "").strip()
+
+
+def recognisable() -> dict[str, str]:
+    """Each variable that is set, if its value is too long to turn up in other text by chance."""
+    values = {name: value(name) for name in sorted(os.environ) if name.startswith(VARIABLE_PREFIX)}
+    return {name: text for name, text in values.items() if len(text) >= SHORT}
 
 
 def unset(variables: Iterable[str]) -> list[str]:

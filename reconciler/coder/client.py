@@ -14,7 +14,7 @@ import httpx
 
 from reconciler import __version__
 from reconciler.coder import AUTHCHECK, USER_AGENT
-from reconciler.coder.credentials import Credentials
+from reconciler.coder.credentials import UNPROXIED_HOSTS, Credentials
 from reconciler.coder.failures import explain_answer, explain_silence, is_tls_error
 from reconciler.errors import CoderError, NoAnswer, ReconcilerError
 from reconciler.terminal import say
@@ -116,8 +116,7 @@ class Client:
             try:
                 connection = self._idle.pop()
             except IndexError:
-                # As in the `coder` CLI, proxy variables do not apply to this machine.
-                local = urlsplit(self.url).hostname in ("localhost", "127.0.0.1", "::1")
+                local = urlsplit(self.url).hostname in UNPROXIED_HOSTS
                 connection = httpx.Client(verify=self._tls, trust_env=not local)
             try:
                 yield connection

@@ -9,6 +9,9 @@ from urllib.parse import urlsplit
 
 from reconciler.errors import ReconcilerError
 
+# As in the `coder` CLI, proxy variables do not apply to this machine.
+UNPROXIED_HOSTS = ("localhost", "127.0.0.1", "::1")
+
 
 @dataclass(frozen=True)
 class Credentials:

@@ -41,6 +41,18 @@ class Server:
     def get(self, path: str) -> Any:
         return self._reads.once(path, lambda: self.client.request("GET", path))
 
+    def prefetch(self, paths: Iterable[str]) -> None:
+        """Gets the paths side by side. `get` then returns each answer, or raises each error."""
+
+        def attempt(path: str) -> None:
+            try:
+                self.get(path)
+            except CoderError as error:
+                if not error.status:
+                    raise  # the rest would wait as long, and fail too
+
+        concurrently(attempt, [path for path in paths if path not in self._reads])
+
     def get_if_allowed(self, path: str) -> Any:
         """None where the token or the licence is refused."""
         try:
@@ -104,7 +116,7 @@ class Server:
 
     def is_2_36(self) -> bool:
         """For rules that came with 2.37 and have no route of their own to probe."""
-        return not any(concurrently(self.per_organization, (MODELS, MCP_SERVERS)))
+        return self._routes.once("2.36", lambda: not any(concurrently(self.per_organization, (MODELS, MCP_SERVERS))))
 
     def path(self, family: Family, organization: Organization | None = None) -> str:
         route = self.route(family)
@@ -120,25 +132,22 @@ class Server:
         return route.format(org=segment(organization.in_path))
 
     def _probe(self, family: Family, organization: str = "default") -> str | None:
-        def attempt(route: str) -> CoderError | None:
+        paths = {route: route.format(org=organization) + family.probe for route in family.paths}
+        self.prefetch(paths.values())
+        for route, path in paths.items():
             try:
-                self.get(route.format(org=organization) + family.probe)
+                self.get(path)
             except CoderError as error:
-                return error
-            return None
-
-        for route, error in zip(family.paths, concurrently(attempt, family.paths), strict=True):
-            if error and lacks_route(error):
-                continue
-            denied = error is not None and error.status in (403, 404) and bool(error.reason)
-            if error and error.status == 404 and "{org}" in route:
-                # An organization is checked before its routes, so this says nothing yet. Try one we can read.
-                own = self.organizations()
-                if organization == "default" and own and not own[0].is_default:
-                    return self._probe(family, segment(own[0].id))
-                raise error
-            if error and not denied:
-                raise error
+                if lacks_route(error):
+                    continue
+                if error.status == 404 and "{org}" in route:
+                    # An organization is checked before its routes, so this says nothing yet. Try one we can read.
+                    own = self.organizations()
+                    if organization == "default" and own and not own[0].is_default:
+                        return self._probe(family, segment(own[0].id))
+                    raise
+                if error.status not in (403, 404) or not error.reason:
+                    raise
             return route
         return None
 

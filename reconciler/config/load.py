@@ -141,10 +141,11 @@ def _dangling(desired: Desired, broken: set[Address]) -> Iterator[Problem]:
         used, address = item.kind.uses, item.kind.reference(item.address, item.values)
         if not used or not address or address in declared or is_id(address[-1]):
             continue
-        siblings = desired.sections.get(used.section_at(address))
+        section = used.section_at(address)
+        siblings = desired.sections.get(section)
         if used.may_be_live(address[-1]) and (siblings is None or unmanaged.cover(address)):
             continue
-        near = suggestion(address[-1], (sibling.key for sibling in siblings or ()))
+        near = suggestion(address[-1], (other[-1] for other in declared if other[:-1] == section.address))
         if alias := dict(zip(used.live_keys(siblings or []), siblings or (), strict=True)).get(address[-1]):
             fix = f"Write its key here: {alias.key}."
         elif used.may_be_live(address[-1]):

@@ -6,6 +6,7 @@ import traceback
 import tracemalloc
 from collections.abc import Callable, Iterator, Mapping, MutableMapping
 from contextlib import contextmanager
+from functools import wraps
 from types import FrameType
 from typing import Any
 
@@ -19,11 +20,24 @@ from reconciler.config.files import TEXT_SUFFIXES, Files, Unreadable
 from reconciler.errors import Invalid, Place, Problem
 from reconciler.words import suggestion
 
+_PADDING_FILTERS = ("batch", "center", "format", "indent", "slice", "tojson")
 _TOO_LARGE = f"its output is past the limit of {limits.TEMPLATE_OUTPUT // limits.MIB} MiB"
 
 
 class _OverLimit(BaseException):
     """Not an Exception, since Jinja swallows those while it folds constants."""
+
+
+def _with_small_widths(function: Callable[..., Any]) -> Callable[..., Any]:
+    """One call that pads to a width could take all memory before the next check."""
+
+    @wraps(function)
+    def checked(*arguments: Any, **options: Any) -> Any:
+        if any(isinstance(value, int) and value > limits.TEMPLATE_OUTPUT for value in (*arguments, *options.values())):
+            raise _OverLimit(_TOO_LARGE)
+        return function(*arguments, **options)
+
+    return checked
 
 
 class _Loader(jinja2.BaseLoader):
@@ -54,6 +68,12 @@ class Templates(ImmutableSandboxedEnvironment):
         self.files = files
         # Output that changes from run to run would be drift for ever.
         del self.globals["lipsum"], self.filters["random"]
+        for name in _PADDING_FILTERS:
+            self.filters[name] = _with_small_widths(self.filters[name])
+
+    def call(self, context: Context, function: Any, /, *arguments: Any, **options: Any) -> Any:
+        pads = isinstance(getattr(function, "__self__", None), str)
+        return super().call(context, _with_small_widths(function) if pads else function, *arguments, **options)
 
     def join_path(self, template: str, parent: str) -> str:
         return self.files.locate(template, parent)
@@ -113,6 +133,7 @@ class Templates(ImmutableSandboxedEnvironment):
 @contextmanager
 def _budget() -> Iterator[None]:
     """A loop that prints nothing never returns control, so the limits are checked at each line that runs."""
+    deepest = sum(1 for _ in traceback.walk_stack(None)) + 4 * limits.NESTING
     deadline = time.process_time() + limits.TEMPLATE_SECONDS
 
     def check(frame: FrameType, event: str, argument: Any) -> Any:
@@ -123,7 +144,11 @@ def _budget() -> Iterator[None]:
         return check
 
     def enter(frame: FrameType, event: str, argument: Any) -> Any:
-        return check if "__jinja_template__" in frame.f_globals else None
+        if "__jinja_template__" not in frame.f_globals:
+            return None
+        if sum(1 for _ in traceback.walk_stack(frame)) > deepest:
+            raise RecursionError
+        return check
 
     earlier = sys.gettrace()
     tracemalloc.start()

@@ -69,7 +69,9 @@ def _syntax_problem(error: yaml.MarkedYAMLError, text: str, file: str) -> Proble
     number = mark.line if mark else 0
     line = "".join(text.split("\n")[number : number + 1])
     indent = line[: len(line) - len(line.lstrip())]
-    if indent.strip(" \r"):
+    if "nesting" in str(error.problem):
+        fix = f"It is past the limit of {limits.NESTING} levels."
+    elif indent.strip(" \r"):
         fix = "Indent with plain spaces, not tabs or no-break spaces."
     elif line.startswith(("<<<<<<<", "=======", ">>>>>>>")):
         fix = "Resolve the merge conflict."

@@ -10,6 +10,7 @@ from reconciler.engine.review import by_section
 from reconciler.errors import NoAnswer, ReconcilerError
 from reconciler.resources.item import Change, Item
 from reconciler.resources.live import Live
+from reconciler.terminal import say
 from reconciler.threads import concurrently
 from reconciler.words import listed
 
@@ -54,6 +55,7 @@ class Applier:
             except KeyboardInterrupt:
                 self.stopping = self.outcome.interrupted = True
                 self.live.server.client.stopping.set()
+                say("Stopping after the writes under way. Interrupt again to leave now.")
                 finished.wait()
         except KeyboardInterrupt:
             self.outcome.failed |= dict.fromkeys(set(self.in_flight), "interrupted before Coder answered.")
@@ -112,6 +114,7 @@ class Applier:
     def _look_up(self, change: Change, error: NoAnswer) -> Item:
         """A create whose answer was lost is never repeated: the first may yet land, and leave a twin."""
         want, now = change.item, self.live.again()
+        now.fetch([want.section])
         found = now.find(want.kind, want.address)
         if not found:
             raise ReconcilerError(f"{error} It was looked up and is not there; applying again is safe.")
@@ -137,7 +140,7 @@ class Applier:
         if self.outcome.failed:
             return
         now, changes = self.live.again(), self.outcome.changes
-        concurrently(now.items, by_section(changes))
+        now.fetch(by_section(changes))
         found = {change: now.find(change.kind, change.address) for change in changes}
         wanted = {change: {name: change.after[name] for name in change.fields} for change in changes}
         now.read_details((item, wanted[change]) for change, item in found.items() if item and change.want)

@@ -70,7 +70,7 @@ def _hold_dependents(changes: Sequence[Change]) -> None:
             and (not needed.have or needed.touches(*needed.kind.vital))
         ):
             dependents.setdefault(needed, []).append(change)
-        holder = by_address.get(change.address[: len(kind.parent.path)]) if kind.parent else None
+        holder = by_address.get(change.item.holder or ())
         if holder and not holder.have:
             dependents.setdefault(holder, []).append(change)
         left = by_address.get(kind.reference(change.address, change.before) or ())

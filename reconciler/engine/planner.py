@@ -1,118 +1,22 @@
-"""compare(live, the file), or for `destroy` compare(live, Coder's defaults)."""
+"""From differences to a plan: what is spared, what is held, and what is said of each change."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-
-from reconciler.address import Address, format_address
-from reconciler.coder.server import Server
-from reconciler.config.desired import Desired
 from reconciler.engine import holding
-from reconciler.engine.compare import compare, creation
 from reconciler.engine.destinations import destinations
-from reconciler.engine.plan import Note, Options, Plan
+from reconciler.engine.pairing import Pairing
+from reconciler.engine.plan import Note, Plan
 from reconciler.engine.releases import released
-from reconciler.engine.review import annotate, partly_set, review
+from reconciler.engine.review import annotate, review
 from reconciler.engine.scope import (
-    Scope,
-    declared_sections,
-    key_organizations,
-    kinds_in_reach,
-    open_server,
-    require_matches,
-    spellings,
     target_flags,
 )
-from reconciler.engine.survey import survey
-from reconciler.engine.versions import Versions
-from reconciler.errors import Invalid, Problem
-from reconciler.resources.item import Change, Item, Section, Values
-from reconciler.resources.kind import Undeclared
-from reconciler.resources.live import Live
+from reconciler.resources.item import Change
 from reconciler.resources.registry import file_order
-from reconciler.words import count
-
-Pair = tuple[Item | None, Item | None]
-"""What an object should be, and what it is."""
 
 
-class Planner:
-    """Reads the server when it is made. `live` is then what the plan was made against."""
-
-    def __init__(
-        self,
-        server: Server,
-        desired: Desired,
-        options: Options,
-        history: Sequence[Desired] = (),
-        base: str | None = None,
-    ) -> None:
-        self.desired, self.options = desired, options
-        sections = declared_sections(desired)
-        organizations = open_server(server, kinds_in_reach(options.targets, (section.kind for section in sections)))
-        keyed = key_organizations(organizations, desired)
-        self.scope = Scope(options.targets, desired.unmanaged, spellings(keyed))
-        self.versions = Versions(history, desired, self.scope.organizations)
-        self.live = Live(server, keyed, self.versions.with_former_values(desired.sections), destroying=options.destroy)
-        self.absent = set(desired.absent)
-        self.plan = Plan(desired.name, desired.environment, server.client.url, base=base, options=options)
-
-        self.sections = survey(
-            self.live, list(filter(self.scope.reaches, sections)), self._compared_values, desired.organizations
-        )
-        self.plan.server_version = server.client.version
-        self.pairs = [pair for section in self.sections for pair in self._pairs(section)]
-        self.live.read_details((have, self._wanted(want, have)) for want, have in self.pairs if have)
-
-    def _compared_values(self, section: Section) -> list[Values]:
-        declared = () if self.options.destroy else self.live.declared.get(section, ())
-        return [item.values for item in declared if self.scope.aims_at(item)]
-
-    def _wanted(self, want: Item | None, have: Item) -> Values:
-        """For a delete, what git last declared: an edit to any of that is drift."""
-        return want.values if want else next(reversed(self.versions.values_of(have)), {})
-
-    def _pairs(self, section: Section) -> Iterator[Pair]:
-        kind, found = section.kind, self.live.items(section)
-        declared = {item.address: item for item in kind.wanted(self.live, section, self.live.declared.get(section, []))}
-        for want in filter(self.scope.includes, declared.values()):
-            have = found.get(want.address)
-            if not self.options.destroy:
-                yield want, have
-            elif have:
-                values = kind.reset(want.values)
-                yield (None if values is None else replace(want, values=values)), have
-        if self.options.destroy:
-            return
-        complete = section in self.desired.sections
-        spare = [item for address, item in found.items() if address not in declared and self.scope.includes(item)]
-        kept = 0
-        for have in spare:
-            if not have.foreign and (
-                have.address in self.absent or (complete and kind.undeclared is Undeclared.DELETED)
-            ):
-                yield None, have
-            elif complete and kind.undeclared is not Undeclared.IGNORED:
-                kept += not have.foreign
-                self.plan.warnings += (Note(have.name, remark) for remark in have.remarks)
-        if kept:
-            self.plan.kept.append(Note(format_address(section.address), f"{count(kept, 'other')} not managed"))
-
+class Planner(Pairing):
     def make(self) -> Plan:
-        self._check_flags()
-        self._check_declared()
-        rotate = self.scope.patterns(self.options.rotate)
-        changes = []
-        for want, have in self.pairs:
-            if not (want and have):
-                changes.append(creation(want) if want else Change("delete", None, have))
-                continue
-            earlier = self.versions.values_of(want) if self.versions else None
-            change, unverified = compare(want, have, earlier, rotate=rotate.cover(want.address))
-            if change:
-                changes.append(change)
-            if unverified:
-                self.plan.unverified.append(Note(want.name, ", ".join(unverified)))
-            self._warn(have, change)
+        self.check_flags()
+        changes = self.differences()
         if self.options.destroy:
             changes = self._spare_the_unnamed(changes)
         for change in changes if self.versions else ():
@@ -124,7 +28,7 @@ class Planner:
     def finish(self, changes: list[Change]) -> Plan:
         plan, options = self.plan, self.options
         going = {change.address for change in changes if change.action == "delete"}
-        changes = [c for c in changes if not (c.kind.parent and c.address[: len(c.kind.parent.path)] in going)]
+        changes = [c for c in changes if c.item.holder not in going]
         changes.sort(key=lambda change: file_order(change.address))
         if options.unattended and not options.destroy:
             holding.hold(changes, options, self.scope.patterns(options.allow_delete))
@@ -145,51 +49,6 @@ class Planner:
         if any(section.kind.personal for section in self.sections):
             plan.owner = self.live.server.me()["username"]
         return plan
-
-    def _check_flags(self) -> None:
-        if not (self.options.targets or self.options.allow_delete or self.options.rotate):
-            return
-        found = [item for section in self.sections for item in self.live.items(section).values()]
-        items = [*self.desired.items(), *found]
-        known: list[Address] = [*(section.address for section in self.sections), *self.absent]
-        known += (address for item in items for address in (item.address, item.aka) if address)
-        require_matches("--target", self.scope.targets, known)
-        require_matches("--allow-delete", self.scope.patterns(self.options.allow_delete), known)
-        secret = [
-            want.address
-            for want, _ in self.pairs
-            if want
-            and any(
-                want.kind.field(name).templates(value)
-                for name, value in want.values.items()
-                if value and (want.kind.field(name).secret or want.variables([name]))
-            )
-        ]
-        require_matches("--rotate", self.scope.patterns(self.options.rotate), secret, "nothing that has a secret")
-
-    def _check_declared(self) -> None:
-        problems: list[Problem] = []
-        for want, have in self.pairs:
-            if have and have.foreign:
-                problems += map((want or have).problem, have.remarks)
-            if want and not self.options.destroy:
-                problems += map(want.problem, want.kind.unsupported(self.live, want))
-                for message in partly_set(want):
-                    if self.options.writing:
-                        problems.append(want.problem(message))
-                    else:
-                        self.plan.warnings.append(Note(want.name, message))
-        for item in self.desired.items() if self.scope.unmanaged else ():
-            if item.key != "*" and self.scope.unmanaged.cover(item.address):
-                problems.append(item.problem("is both declared and `unmanaged`. Remove one of the two."))
-        if problems:
-            raise Invalid(problems)
-
-    def _warn(self, have: Item, change: Change | None) -> None:
-        """About what is odd on the server and will stay so."""
-        faults = [fault for fault in have.kind.faults(have.values) if not (change and change.touches(*fault.fields))]
-        remarks = () if change and change.touches(have.kind.uses_field) else have.remarks
-        self.plan.warnings += (Note(have.name, text) for text in (*remarks, *(fault.message for fault in faults)))
 
     def _spare_the_unnamed(self, changes: list[Change]) -> list[Change]:
         spared = {}

@@ -9,7 +9,6 @@ from reconciler.errors import Problem
 from reconciler.resources.item import Change, Item, Section
 from reconciler.resources.live import Live
 from reconciler.resources.registry import users_of
-from reconciler.threads import concurrently
 from reconciler.words import listed, suggestion
 
 
@@ -29,7 +28,8 @@ def live_users(live: Live, changes: Sequence[Change]) -> dict[Address, list[Item
             return []
 
     users: dict[Address, list[Item]] = {change.address: [] for change in changes}
-    for items in concurrently(read, sections):
+    live.fetch(sections)
+    for items in map(read, sections):
         for item in items:
             users.get(item.kind.reference(item.address, item.values) or (), []).append(item)
     return users

@@ -8,7 +8,7 @@ from reconciler.engine.scope import target_flags
 from reconciler.errors import CoderError, Invalid, Place, Problem, ReconcilerError
 from reconciler.resources.item import Change, Item, Section, Values
 from reconciler.resources.live import Live
-from reconciler.threads import concurrently, together
+from reconciler.threads import together
 from reconciler.words import listed, suggestion
 
 Wanted = Callable[[Section], Iterable[Values | None]]
@@ -35,10 +35,8 @@ def survey(
             return error
         return None
 
-    unmet, outcomes = together(
-        lambda: live.server.unmet(need for wants in needs.values() for need in wants), lambda: concurrently(read, known)
-    )
-    errors = {section: error for section, error in zip(known, outcomes, strict=True) if error}
+    unmet, _ = together(lambda: live.server.unmet(set().union(*needs.values())), lambda: live.fetch(known))
+    errors = {section: error for section in known if (error := read(section))}
     lacking = {section: error for section, error in errors.items() if isinstance(error, Unsupported)}
     denied = {section: missing for section in known if (missing := needs[section] & unmet) and section not in lacking}
 

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import yaml
 
 from reconciler.address import Address
+from reconciler.diffing import find_edits
 from reconciler.fold.edits import NOTHING
 from reconciler.fold.prose import keep_lines, lines_of, swap_words
 from reconciler.fold.source import Source
 from reconciler.fold.spelling import block_header, block_lines, fits_block, flow_entry, inline
 from reconciler.fold.syntax import BLOCK_HEADER, Entry, Node
-from reconciler.render.diff import _edits
 from reconciler.resources.fields import Stub
 
 _COLON = re.compile(r"\s*:(?:[ \t]+[&!]\S*)*")
@@ -184,7 +184,7 @@ class _Editor:
             return False
         removed: set[int] = set()
         added: dict[int, list[str]] = {}
-        for start, end, new_start, new_end in _edits(old, new):
+        for start, end, new_start, new_end in find_edits(old, new):
             removed.update(range(start, end))
             added[end] = [inline(entry, items[0].style, in_flow=node.flow) for entry in new[new_start:new_end]]
         if node.flow and len(removed) == len(items):

@@ -7,11 +7,11 @@ from typing import Any
 from reconciler.address import Address
 from reconciler.config.desired import Desired
 from reconciler.config.dump import document
+from reconciler.config.texts import move_texts_out
 from reconciler.fold.draft import Draft
 from reconciler.fold.edits import NOTHING, Edit, Spot, Unfoldable
 from reconciler.fold.prose import reword
 from reconciler.fold.spots import Spots
-from reconciler.operations.importing import move_texts_out
 from reconciler.resources.item import Item
 
 Writes = dict[Spot, Any]

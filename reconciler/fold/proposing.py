@@ -9,7 +9,7 @@ from typing import Any
 from reconciler import variables
 from reconciler.address import Address
 from reconciler.engine.export import Exporter
-from reconciler.engine.planner import Planner
+from reconciler.engine.pairing import Pairing
 from reconciler.engine.review import by_section
 from reconciler.fold.draft import Draft
 from reconciler.fold.edits import Fold, Unfoldable, differences
@@ -25,8 +25,8 @@ _SHORTEST_SECRET = 8  # a shorter value may be an ordinary word
 class Proposer:
     """A change reads from live to declared, so a `delete` is added to the files and a `create` is removed."""
 
-    def __init__(self, planner: Planner, draft: Draft) -> None:
-        self.planner, self.live, self.placer = planner, planner.live, Placer(draft)
+    def __init__(self, pairing: Pairing, draft: Draft) -> None:
+        self.pairing, self.live, self.placer = pairing, pairing.live, Placer(draft)
         self.refused: dict[Change, list[str]] = {}
         self.aliases: dict[Address, Address] = {}
         mentioned = (re.findall(rf"{VARIABLE_PREFIX}\w+".encode(), data) for data in draft.seen.values())
@@ -65,8 +65,8 @@ class Proposer:
             if not (kind and address) or address in known or self.live.declaration(address):
                 continue
             known.add(address)
-            used = kind.section_at(address) in self.planner.desired.sections and self.live.find(kind, address)
-            if used and not used.foreign and not self.planner.scope.unmanaged.cover(address):
+            used = kind.section_at(address) in self.pairing.desired.sections and self.live.find(kind, address)
+            if used and not used.foreign and not self.pairing.scope.unmanaged.cover(address):
                 waiting.append(used)
                 yield Change("delete", None, used)
 
@@ -76,7 +76,7 @@ class Proposer:
             return Fold(change, change.address, None, self.placer.remove(change.address))
         if want and (declared := self.live.declaration(want.address)):
             return self._update(change, declared, have)
-        if change.address in self.planner.absent:
+        if change.address in self.pairing.absent:
             raise Unfoldable("It is listed under `absent`. To keep it, remove that entry and update again.")
         if want:  # a wildcard declared it, so it gets an entry of its own
             item = Item(want.kind, want.address, {name: have.values[name] for name in want.values})

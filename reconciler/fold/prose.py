@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from reconciler.coder.text import WHITESPACE, sanitize
-from reconciler.render.diff import _edits
+from reconciler.diffing import find_edits
 
 BOM = "\ufeff"
 
@@ -23,7 +23,7 @@ def keep_lines(written: Sequence[str], old: Sequence[str], new: Sequence[str], s
     """`written` spells each of `old`. `spell` is given a new line, and the written one it replaces, if any."""
     parts: list[str] = []
     position = 0
-    for start, end, new_start, new_end in _edits(old, new):
+    for start, end, new_start, new_end in find_edits(old, new):
         replaced = written[start:end] if end - start == new_end - new_start else [""] * (new_end - new_start)
         parts += [*written[position:start], *map(spell, new[new_start:new_end], replaced)]
         position = end
@@ -66,7 +66,7 @@ def swap_words(written: str, old: str, new: str) -> str | None:
     words = list(re.finditer(r"\S+", written))
     if not before or len(words) != len(before):
         return None
-    for start, end, new_start, new_end in reversed(_edits(before, after)):
+    for start, end, new_start, new_end in reversed(find_edits(before, after)):
         come = " ".join(after[new_start:new_end])
         if start == end:
             span, come = ((words[start - 1].end(),) * 2, f" {come}") if start else ((words[0].start(),) * 2, f"{come} ")

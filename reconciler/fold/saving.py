@@ -22,6 +22,5 @@ def save(draft: Draft) -> list[Path]:
     write_new({path: text for path, text in changed.items() if path not in originals})
     for path in existing:
         mode = stat.S_IMODE(path.stat().st_mode)
-        write_private(path, changed[path])
-        path.chmod(mode)
+        write_private(path, changed[path], mode)
     return sorted(path if draft.config.is_absolute() else Path(os.path.relpath(path)) for path in changed)

@@ -14,6 +14,7 @@ from mcp.types import Implementation, PaginatedRequestParams
 
 from reconciler import __version__
 from reconciler.coder import USER_AGENT
+from reconciler.coder.credentials import UNPROXIED_HOSTS
 from reconciler.errors import ReconcilerError
 from reconciler.mcp_check.endpoint import Endpoint
 from reconciler.mcp_check.failures import explain_error, explain_redirect, explain_status, explain_timeout
@@ -93,7 +94,7 @@ class _Visit:
             headers=httpx2.Headers(declared, encoding="utf-8"),
             timeout=self._timeout,
             verify=self._tls,
-            trust_env=httpx2.URL(self._endpoint.url).host not in ("localhost", "127.0.0.1", "::1"),
+            trust_env=httpx2.URL(self._endpoint.url).host not in UNPROXIED_HOSTS,
             event_hooks={"request": [self._before], "response": [self._after]},
         )
 

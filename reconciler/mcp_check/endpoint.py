@@ -9,9 +9,8 @@ from reconciler import variables
 from reconciler.errors import ReconcilerError
 from reconciler.redact import redact
 from reconciler.resources.item import Item
+from reconciler.resources.mcp_spec import NEEDED_SECRET
 from reconciler.words import listed
-
-_SECRET_FIELD = {"api_key": "api_key_value", "custom_headers": "custom_headers"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -35,7 +34,7 @@ def why_skipped(server: Item) -> str:
         return "it is disabled."
     if auth_type in ("oauth2", "user_oidc"):
         return f"it needs a user's sign-in ({auth_type})."
-    if (secret := _SECRET_FIELD.get(auth_type)) and secret not in server.values:
+    if (secret := NEEDED_SECRET.get(auth_type)) and secret not in server.values:
         return f"the file does not declare its `{secret}`."
     if unset := variables.unset(dict.fromkeys(server.variables())):
         return f"{listed(unset)} {'is' if len(unset) == 1 else 'are'} not set."
@@ -45,7 +44,7 @@ def why_skipped(server: Item) -> str:
 def endpoint_of(server: Item) -> Endpoint:
     values = server.values
     sent = {
-        name: server.kind.field(name).wire(values[name]) for name in ("url", *_SECRET_FIELD.values()) if name in values
+        name: server.kind.field(name).wire(values[name]) for name in ("url", *NEEDED_SECRET.values()) if name in values
     }
     headers: dict[str, str] = sent.get("custom_headers", {})
     if values.get("api_key_header") and sent["api_key_value"]:

@@ -14,7 +14,8 @@ class Connection(NamedTuple):
 
     @contextmanager
     def open(self, pin: str | None, *, writable: bool = False) -> Iterator[Server]:
+        credentials = find_credentials(pin)
         from reconciler.coder.client import Client
 
-        with Client(find_credentials(pin), writable=writable, verbose=self.verbose, timeout=self.timeout) as client:
+        with Client(credentials, writable=writable, verbose=self.verbose, timeout=self.timeout) as client:
             yield Server(client)

@@ -56,12 +56,11 @@ def drift(desired: Desired, targets: tuple[str, ...], connection: Connection) ->
 
 
 def _token_expiry(server: Server) -> datetime | None:
-    """None where the token may not read its own record."""
+    """None where the token may not read its own record, and for a login's session, which use renews."""
     if not server.client.token_id:
         return None
     try:
-        return datetime.fromisoformat(
-            server.get(f"/api/v2/users/me/keys/{segment(server.client.token_id)}")["expires_at"]
-        )
+        key = server.get(f"/api/v2/users/me/keys/{segment(server.client.token_id)}")
     except CoderError:
         return None
+    return datetime.fromisoformat(key["expires_at"]) if key.get("login_type", "token") == "token" else None

@@ -3,8 +3,8 @@
 from contextlib import ExitStack
 from pathlib import Path
 
-from reconciler.coder.credentials import find_credentials
 from reconciler.errors import ReconcilerError
+from reconciler.operations.connection import Connection
 from reconciler.preview.layers import Chat, Layers
 
 _ONLY_REPOSITORY = "Only the repository is shown: no built-in, deployment or organization prompt, and no project."
@@ -27,11 +27,7 @@ def read_layers(config: Path | None, environment: str | None, chat: Chat, *, ver
     notes = [] if desired else [_NO_FILE]
     with ExitStack() as stack:
         try:
-            credentials = find_credentials(desired.url if desired else None)
-            from reconciler.coder.client import Client
-            from reconciler.coder.server import Server
-
-            server = Server(stack.enter_context(Client(credentials, verbose=verbose, timeout=timeout)))
+            server = stack.enter_context(Connection(verbose, timeout).open(desired.url if desired else None))
             server.organizations()
         except ReconcilerError as error:
             server = None

@@ -14,7 +14,7 @@ from reconciler.resources.item import Item, Section, Values
 from reconciler.resources.kind import Undeclared
 from reconciler.resources.projects import INSTRUCTIONS, PROJECTS
 from reconciler.resources.prompts import INCLUDE_DEFAULT, ORGANIZATION_PROMPT, SYSTEM_PROMPT
-from reconciler.resources.skills import PERSONAL_SKILLS, PROJECT_SKILLS
+from reconciler.resources.skills import PERSONAL_SKILLS, PROJECT_SKILLS, invocable
 from reconciler.words import listed, suggestion
 
 
@@ -144,5 +144,5 @@ def _reaches_model(skill: Item, row: Values) -> bool:
     switches = row | skill.values
     # Without a field, the frontmatter decides, unless the server lacks this switch and so ignores the key.
     if "text" in skill.values and "model_invocable" not in skill.values and (not row or "model_invocable" in row):
-        switches["model_invocable"] = PROJECT_SKILLS.defaults(skill.key, skill.values)["model_invocable"]
+        switches["model_invocable"] = invocable(skill.values["text"])
     return all(switches.get(name, True) for name in ("enabled", "model_invocable"))

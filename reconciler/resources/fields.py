@@ -6,6 +6,7 @@ from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from reconciler import variables
+from reconciler.redact import HIDDEN
 
 NewVariable = Callable[[str], str]
 """Gives an unused `${RECONCILER_...}` reference that ends in the given words."""
@@ -42,6 +43,10 @@ class Field:
 
     def shown(self, live: Any, known: Sequence[Any]) -> Any:
         """What may be printed. `known` is how the file writes this field, now and in earlier commits."""
+        # Somebody may have pasted a secret here. What the file spells out itself is none.
+        for value in variables.recognisable().values() if isinstance(live, str) else ():
+            if value in live and not any(value in written for written in known if isinstance(written, str)):
+                live = live.replace(value, HIDDEN)
         return live
 
     def exported(self, live: Any, known: Sequence[Any], new_variable: NewVariable) -> Any:

@@ -57,6 +57,11 @@ class Item:
     def section(self) -> Section:
         return self.kind.section_at(self.address)
 
+    @property
+    def holder(self) -> Address | None:
+        """The object that this one lies in."""
+        return self.address[: len(self.kind.parent.path)] if self.kind.parent else None
+
     def problem(self, message: str) -> Problem:
         return Problem(f"{self.name}: {message}", self.place)
 

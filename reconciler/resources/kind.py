@@ -167,6 +167,10 @@ class Kind:
         """What it needs besides, for one change."""
         return ()
 
+    def sources(self, live: Live, section: Section) -> Iterable[str]:
+        """The paths that `read` will get, so that those of all sections are fetched at once."""
+        return ()
+
     def read(self, live: Live, section: Section) -> list[Item]:
         raise NotImplementedError
 

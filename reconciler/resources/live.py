@@ -1,13 +1,14 @@
 """The deployment, read section by section into the file's shape."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from reconciler.address import ORGANIZATIONS, Address
 from reconciler.coder.abilities import Organization
 from reconciler.coder.server import Server
-from reconciler.errors import CoderError
+from reconciler.errors import CoderError, ReconcilerError
 from reconciler.resources.item import Change, Item, Section, Values
 from reconciler.resources.kind import Kind
 from reconciler.threads import Memo, concurrently
@@ -47,6 +48,20 @@ class Live:
         if kind.path[0] != ORGANIZATIONS or near[:1] == (ORGANIZATIONS,):
             return [kind.section_at(near)]
         return [kind.section_at((ORGANIZATIONS, key)) for key in self.organizations]
+
+    def fetch(self, sections: Iterable[Section]) -> None:
+        """Gets what the sections, and those that they use, will be read from. Errors wait for the reading."""
+        wanted = set(sections)
+        for kind, address in list(wanted):
+            while kind.uses or kind.parent:
+                kind = kind.uses or kind.parent or kind
+                wanted.add(kind.section_at(address))
+        for inner in (False, True):  # the path of a section in a project holds the project's id
+            paths: set[str] = set()
+            for section in wanted:
+                with suppress(ReconcilerError):
+                    paths.update(section.kind.sources(self, section) if bool(section.kind.parent) == inner else ())
+            self.server.prefetch(paths)
 
     def items(self, section: Section) -> dict[Address, Item]:
         return self.memo.once(section, lambda: self._read(section))

@@ -13,7 +13,7 @@ from reconciler.resources.access import ACCESS
 from reconciler.resources.fields import NAMES, TREE
 from reconciler.resources.item import Change, Credential, Fault, Item, Section, Values
 from reconciler.resources.live import Live
-from reconciler.resources.mcp_spec import AUTH_FIELDS, OAUTH_CLIENT, OAUTH_EXTRAS, McpServerSpec
+from reconciler.resources.mcp_spec import AUTH_FIELDS, NEEDED_SECRET, OAUTH_CLIENT, OAUTH_EXTRAS, McpServerSpec
 from reconciler.resources.secrets import Headers, Secret
 from reconciler.resources.shared import Shared
 from reconciler.resources.urls import Url, WithVariables, is_web_url, origin
@@ -183,7 +183,7 @@ class McpServers(Shared):
             if not change.want or not change.touches("auth_type"):
                 continue
             auth_type = change.after["auth_type"]
-            secret = {"api_key": "api_key_value", "custom_headers": "custom_headers"}.get(auth_type)
+            secret = NEEDED_SECRET.get(auth_type)
             if secret and not change.want.values.get(secret):
                 yield change.item.problem(
                     f"Coder has no secret for it. Give `{secret}`, with a ${{RECONCILER_NAME}} variable."

@@ -19,6 +19,7 @@ AUTH_FIELDS: dict[str, tuple[str, ...]] = {
     "oauth2": (*OAUTH_CLIENT, "oauth2_client_secret", *OAUTH_EXTRAS),
     "user_oidc": (),
 }
+NEEDED_SECRET = {"api_key": "api_key_value", "custom_headers": "custom_headers"}
 
 Tools = Annotated[list[Trimmed], AfterValidator(lambda names: list(dict.fromkeys(filter(None, names))))]
 

@@ -20,7 +20,6 @@ from reconciler.resources.models import CONFIG, MODELS
 from reconciler.resources.providers import PROVIDERS
 from reconciler.resources.settings import ADVISOR
 from reconciler.resources.spec import Spec, about
-from reconciler.threads import together
 
 NO_MODEL = "00000000-0000-0000-0000-000000000000"
 
@@ -59,11 +58,11 @@ class Override(ModelPointer):
             return ADVISOR.url(live)
         return f"{live.server.path(CHAT_CONFIG)}/model-override/{self.context}"
 
+    def sources(self, live: Live, section: Section) -> Iterable[str]:
+        return [self._read_url(live, section)]
+
     def read(self, live: Live, section: Section) -> list[Item]:
-        url = self._read_url(live, section)
-        answer, _ = together(
-            lambda: live.server.get_feature(url, "Coder 2.36 or later"), lambda: self.models(live, section.address)
-        )
+        answer = live.server.get_feature(self._read_url(live, section), "Coder 2.36 or later")
         return [self._parse(live, section, answer)]
 
     def _parse(self, live: Live, section: Section, row: Row) -> Item:

@@ -20,7 +20,6 @@ from reconciler.resources.providers import PROVIDERS
 from reconciler.resources.shared import Shared
 from reconciler.resources.spec import Int64, Spec, Trimmed, about, required
 from reconciler.resources.urls import origin
-from reconciler.threads import together
 
 CONFIG = "model_config"
 
@@ -89,9 +88,7 @@ class Models(Shared):
         return model_config.cautions(values[CONFIG])
 
     def read(self, live: Live, section: Section) -> list[Item]:
-        url, providers = self.list_url(live, section.address), PROVIDERS.section_at(())
-        fetch = (lambda: live.server.rows(url, "models")), (lambda: live.items(providers))
-        rows = together(*fetch)[0] if live.organization(section.address).is_default else fetch[0]()
+        rows = live.server.rows(self.list_url(live, section.address), "models")
         items = [self.parse(live, section, row) for row in rows]
         return sorted(items, key=lambda item: (item.key, item.facts.get("created_at", ""), item.id))
 

@@ -76,6 +76,9 @@ class Projects(Kind):
         live.server.get_feature(url, "a Coder with Projects, which 2.36 and 2.37 lack")
         return [row for row in live.server.rows(url) if row["owner_id"] == live.server.me()["id"]]
 
+    def sources(self, live: Live, section: Section) -> Iterable[str]:
+        return abilities.PROJECTS.paths
+
     def read(self, live: Live, section: Section) -> list[Item]:
         rows = [row for row in self._own(live) if row["organization_id"] == live.organization(section.address).id]
         items = [self._parse((*section.address, row["name"]), row) for row in rows]
@@ -156,6 +159,9 @@ class InProject(Kind):
         """Empty while the project does not exist."""
         project = live.find(PROJECTS, address[: len(PROJECTS.path)])
         return f"{PROJECTS.url(live, project)}/{self.path[-2]}" if project and not project.foreign else ""
+
+    def sources(self, live: Live, section: Section) -> Iterable[str]:
+        return filter(None, [self.list_url(live, section.address)])
 
     def rows(self, live: Live, section: Section) -> list[Row]:
         url = self.list_url(live, section.address)

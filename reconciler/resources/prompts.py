@@ -60,6 +60,9 @@ class Prompt(Kind):
     def url(self, live: Live, section: Section) -> str:
         return live.server.path(CHAT_CONFIG) + self.route
 
+    def sources(self, live: Live, section: Section) -> Iterable[str]:
+        return [self.url(live, section)]
+
     def read(self, live: Live, section: Section) -> list[Item]:
         return [self.parse(section, live.server.get(self.url(live, section)))]
 

@@ -81,6 +81,9 @@ class Providers(Kind):
     def sees_all(self, live: Live) -> bool:
         return live.server.get_if_allowed(ROUTE) is not None
 
+    def sources(self, live: Live, section: Section) -> Iterable[str]:
+        return [ROUTE]
+
     def read(self, live: Live, section: Section) -> list[Item]:
         if self.sees_all(live):
             return [self._parse(row) for row in live.server.rows(ROUTE)]

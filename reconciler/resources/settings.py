@@ -81,6 +81,9 @@ class Setting(Kind):
     def url(self, live: Live) -> str:
         return live.server.path(CHAT_CONFIG) + self.route
 
+    def sources(self, live: Live, section: Section) -> Iterable[str]:
+        return [self.url(live)]
+
     def read(self, live: Live, section: Section) -> list[Item]:
         return [Item(self, self.path, self.parse(live.server.get_feature(self.url(live), "Coder 2.36 or later")))]
 

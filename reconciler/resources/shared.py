@@ -64,6 +64,9 @@ class Shared(Kind):
             need = organization_need(self.resource, "share", live.organization(section.address))
             yield need._replace(role=f"{need.role}, because of `access`")
 
+    def sources(self, live: Live, section: Section) -> Iterable[str]:
+        return [self.list_url(live, section.address)]
+
     def has_details(self, wanted: Values | None) -> bool:
         return wanted is None or ACCESS in wanted
 

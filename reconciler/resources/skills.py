@@ -18,7 +18,7 @@ MOST_SKILLS = 100
 MANUAL_KEY = "disable-model-invocation"
 
 
-def _invocable(content: str) -> bool:
+def invocable(content: str) -> bool:
     from reconciler.coder.skills import parse_skill
 
     return MANUAL_KEY not in content or parse_skill(content).frontmatter.get(MANUAL_KEY) is not True
@@ -79,7 +79,7 @@ class Skills(Kind):
 
     def _take_text(self, item: Item, row: Row, wanted: Values | None) -> Item:
         ours = (wanted or {}).get("text")
-        rewritten = ours and row.get("model_invocable") == _invocable(ours) and FLAGGED_TEXT.equal(row["content"], ours)
+        rewritten = ours and row.get("model_invocable") == invocable(ours) and FLAGGED_TEXT.equal(row["content"], ours)
         item.values = {"text": ours if rewritten else row["content"]} | {name: item.values[name] for name in self.flags}
         return item
 
@@ -94,8 +94,8 @@ class Skills(Kind):
         # Every flag goes with every write, since the text can flip one that is left out.
         body = {"content": after["text"]} | {name: after[name] for name in self.flags}
         if change.have:
-            if _invocable(change.before["text"]) != _invocable(after["text"]):
-                body.setdefault("model_invocable", _invocable(after["text"]))
+            if invocable(change.before["text"]) != invocable(after["text"]):
+                body.setdefault("model_invocable", invocable(after["text"]))
             row = live.send("PATCH", url, body)
         else:
             enabled = body.pop("enabled", True)  # Coder creates every skill enabled
@@ -116,6 +116,9 @@ class PersonalSkills(Skills):
 
     def list_url(self, live: Live, address: Address) -> str:
         return "/api/experimental/users/me/skills"
+
+    def sources(self, live: Live, section: Section) -> Iterable[str]:
+        return [self.list_url(live, section.address)]
 
     def read(self, live: Live, section: Section) -> list[Item]:
         return [self.parse(section, row) for row in live.server.rows(self.list_url(live, section.address))]
@@ -139,10 +142,10 @@ class ProjectSkills(InProject, Skills):
 
     def declared(self, key: str, spec: TextSpec) -> Values:
         values = super().declared(key, spec)
-        return values if "model_invocable" in values else values | {"model_invocable": _invocable(values["text"])}
+        return values if "model_invocable" in values else values | {"model_invocable": invocable(values["text"])}
 
     def defaults(self, key: str, values: Values) -> Values:
-        return self._spec_defaults | {"model_invocable": _invocable(values["text"])}
+        return self._spec_defaults | {"model_invocable": invocable(values["text"])}
 
     def read(self, live: Live, section: Section) -> list[Item]:
         return [self.parse(section, row) for row in self.rows(live, section)]

@@ -6,17 +6,16 @@ from reconciler.coder.abilities import TEMPLATE_ALLOW_LIST
 from reconciler.coder.server import Row
 from reconciler.resources.kind import Kind
 from reconciler.resources.live import Live
-from reconciler.threads import concurrently
 from reconciler.words import count
 
 ALLOWED = "agents_allowed"
 OTHERS = "*"
+LISTS = ("/api/v2/templates", "/api/v2/templates?q=deprecated:true")
 
 
 def all_templates(live: Live) -> list[Row]:
     """Of every organization that the token may read. Deprecated ones take a request of their own."""
-    urls = ("/api/v2/templates", "/api/v2/templates?q=deprecated:true")
-    return live.memo.once(urls, lambda: [row for rows in concurrently(live.server.rows, urls) for row in rows])
+    return live.memo.once(LISTS, lambda: [row for path in LISTS for row in live.server.rows(path)])
 
 
 def uses_allow_list(live: Live) -> bool:

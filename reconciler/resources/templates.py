@@ -45,6 +45,9 @@ class Templates(Kind):
         if uses_allow_list(live) and change.touches(ALLOWED):
             yield deployment_need("update")
 
+    def sources(self, live: Live, section: Section) -> Iterable[str]:
+        return [*allow_list.LISTS, *filter(None, [live.server.route(TEMPLATE_ALLOW_LIST)])]
+
     def read(self, live: Live, section: Section) -> list[Item]:
         organization = live.organization(section.address).id
         listed = allow_list.listed_ids(live) if uses_allow_list(live) else None

@@ -1,6 +1,5 @@
 """Fields that can be read back, yet may hold a variable: URLs and client ids."""
 
-import os
 import re
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any
@@ -10,12 +9,11 @@ from pydantic import AfterValidator
 from reconciler import variables
 from reconciler.coder.text import trim
 from reconciler.errors import ReconcilerError
-from reconciler.redact import HIDDEN, VARIABLE_PREFIX
+from reconciler.redact import HIDDEN
 from reconciler.resources.fields import Field, NewVariable, Verdict
 from reconciler.resources.secrets import TYPED_SECRET, looks_secret
 
 _URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*://)(?:([^/?#]*)@)?([^/?#]*)([^?]*)(?:\?(.*))?", re.DOTALL)
-_SHORTEST_RECOGNISED = 8
 
 
 def origin(url: str) -> str:
@@ -131,8 +129,7 @@ class Url(WithVariables):
 
 def _keep_unless_from_variable(live: str, keep: Callable[[str], str]) -> str:
     """The text, with a reference in place of a variable's value, though the file may no longer name that variable."""
-    for name in sorted(name for name in os.environ if name.startswith(VARIABLE_PREFIX)):
-        value = variables.value(name)
-        if len(value) >= _SHORTEST_RECOGNISED and value in live:
+    for name, value in variables.recognisable().items():
+        if value in live:
             return variables.reference(name).join(_keep_unless_from_variable(part, keep) for part in live.split(value))
     return keep(live)
