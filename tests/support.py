@@ -92,6 +92,12 @@ def providers(**blocks):
     }
 
 
+def combined(*files):
+    """One file with the default organization's sections of each."""
+    blocks = (file["organizations"]["default"] for file in files)
+    return {"organizations": {"default": {key: value for block in blocks for key, value in block.items()}}}
+
+
 def keyed(variable="RECONCILER_KEY"):
     return {"auth_type": "api_key", "api_key_header": "Authorization", "api_key_value": f"Bearer ${{{variable}}}"}
 

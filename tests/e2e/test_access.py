@@ -1,17 +1,13 @@
 import pytest
 
 from reconciler.sandbox import Fault
-from tests.support import models, servers, write_data
+from tests.support import combined, models, servers, write_data
 
 RESTRICTED = {"access": {"groups": ["platform"], "users": ["Auditor"]}}
 
 
 def both(block):
-    return {
-        "organizations": {
-            "default": models(big=block)["organizations"]["default"] | servers(wiki=block)["organizations"]["default"]
-        }
-    }
+    return combined(models(big=block), servers(wiki=block))
 
 
 def usable_by_a_member(coder):

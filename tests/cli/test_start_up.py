@@ -1,0 +1,39 @@
+import os
+
+import pytest
+
+from reconciler import __version__
+from reconciler.cli import COMMANDS
+from tests.support import example, spawn
+
+
+def imported_by(*arguments):
+    with spawn(*arguments, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}) as process:
+        log = process.communicate()[1].decode()
+    assert process.returncode == 0, log
+    return {line.rpartition("|")[2].strip() for line in log.splitlines()}
+
+
+def test_a_command_imports_only_what_it_uses(start):
+    start()
+    example("minimal")
+    optional = {"jinja2", "rapidfuzz", "markdown_it", "mcp", "reconciler.sandbox", "reconciler.lint"}
+    assert imported_by("--help").isdisjoint({"yaml", "pydantic", "httpx", *optional})
+    assert imported_by("validate").isdisjoint({"httpx", *optional})
+    assert imported_by("plan").isdisjoint({"reconciler.engine.apply", "reconciler.config.history", *optional})
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_help_has_an_example(run, name):
+    assert f"reconciler {name}" in run(name, "--help").stdout.partition("Example")[2]
+
+
+def test_version_and_an_unknown_command(run):
+    assert run("--version").stdout == f"reconciler, version {__version__}\n"
+    assert "Did you mean plan?" in run("paln", code=1).stderr
+
+
+def test_shell_completion():
+    words = {"_RECONCILER_COMPLETE": "bash_complete", "COMP_WORDS": "reconciler apply --a", "COMP_CWORD": "2"}
+    with spawn(env=os.environ | words) as process:
+        assert process.communicate()[0].split() == [b"plain,--auto-approve", b"plain,--allow-delete"]
