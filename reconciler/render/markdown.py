@@ -112,18 +112,19 @@ def _plan(plan: Plan, room: int | None) -> str:
     ]
     parts += render_blocks(blocks, None if room is None else room - _size(*parts) - len(parts))
     others = [change for change in plan.changes if change.action != "delete"]
-    for index, change in enumerate(others):
-        title = code(f"{SIGNS[change.action]} {change.name}   {_remark(change, plan)}".rstrip())
+    titles = [code(f"{SIGNS[change.action]} {change.name}   {_remark(change, plan)}".rstrip()) for change in others]
+    diffs = [list(_diff(change)) for change in others]
+    sizes = [_size(title, *diff) + _RESERVE for title, diff in zip(titles, diffs, strict=True)]
+    for index, (title, diff) in enumerate(zip(titles, diffs, strict=True)):
         share = None
         if room is not None:
             left = room - _size(*parts, title) - len(parts) - _RESERVE
             if left < _RESERVE:
                 parts.append(f"And {count(len(others) - index, 'more change')}.")
                 break
-            share = min(left, max(left // (len(others) - index), 4 * _RESERVE))
-        parts.append(
-            f"<details><summary>{title}</summary>\n\n{fenced(list(_diff(change)), 'diff', share)}\n\n</details>"
-        )
+            fair, spare = left // (len(others) - index), left - sum(sizes[index + 1 :])
+            share = min(left, max(fair, spare, 4 * _RESERVE))
+        parts.append(f"<details><summary>{title}</summary>\n\n{fenced(diff, 'diff', share)}\n\n</details>")
     return "\n\n".join(parts)
 
 
