@@ -13,6 +13,7 @@ from reconciler.github.job import Job, variable
 from reconciler.github.posts import BODY_LIMIT, body, digest
 from reconciler.operations.connection import Connection
 from reconciler.operations.importing import import_files
+from reconciler.operations.updating import update_files
 from reconciler.render.markdown import render_blocks
 from reconciler.render.output import Output
 from reconciler.render.sections import Block
@@ -80,8 +81,6 @@ def _import_anew(job: Job) -> _Proposal:
 
 
 def _update(job: Job) -> _Proposal:
-    from reconciler.operations.updating import update_files
-
     updated = update_files(job.config, job.environment, job.targets, Connection())
     return _Proposal(
         list(updated.files),

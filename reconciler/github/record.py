@@ -58,7 +58,7 @@ class Records:
                 continue
             if hmac.compare_digest(json.dumps(row["payload"].get("signature")), json.dumps(self._sign(record))):
                 (own if record.config == self.config else moved).append(record)
-            elif record.config == self.config:
+            else:
                 self.unverified += 1
         return max(own or moved, key=lambda record: record.time, default=None)
 

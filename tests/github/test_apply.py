@@ -1,0 +1,171 @@
+from pathlib import Path
+
+import pytest
+
+from reconciler.sandbox import Fault
+from tests.github.runner import REFERENCE
+from tests.support import edit, git, keyed, servers, write_data
+
+BY_HAND = "workflow_dispatch"
+
+
+def declare(runner, *slugs):
+    write_data({"system_prompt": {"file": "prompt.md"}} | servers(**{slug: {} for slug in slugs}))
+    return runner.push()
+
+
+def recorded(hub):
+    return [row["ref"] for row in hub.deployments]
+
+
+def test_a_first_apply_adopts_and_deletes_nothing(repository, deploy, runner, hub):
+    coder = deploy()
+    coder.add_server("trial")
+    result = runner.run("apply")
+    assert (set(coder.servers()), recorded(hub)) == ({"trial", "wiki", "tickets"}, [repository])
+    assert "mcp_servers.trial was held back" in result.annotations("warning")[0]
+    runner.run(
+        "apply", event=BY_HAND, inputs={"allow-delete": "organizations.default.mcp_servers.trial, system_prompt"}
+    )
+    assert (set(coder.servers()), recorded(hub)) == ({"wiki", "tickets"}, [repository])
+
+
+def test_a_skipped_run_is_made_up_for(coder, runner):
+    declare(runner, "wiki")
+    declare(runner, "wiki", "docs")
+    runner.run("apply")
+    assert set(coder.servers()) == {"wiki", "docs"}
+
+
+def test_a_half_failed_run_keeps_its_backup_and_is_not_recorded(coder, repository, runner, hub):
+    declare(runner, "wiki", "tickets", "one", "two")
+    coder.box.inject(Fault(writes=True, skip=1, status=400, body={"message": "No."}))
+    failed = runner.run("apply", 1)
+    assert (len(coder.servers()), len(failed.artifacts), recorded(hub)) == (3, 1, [repository])
+    assert "Stopped: 1 done, 1 failed" in failed.summary
+    reverted = declare(runner, "wiki", "tickets")
+    runner.run("apply")
+    assert (set(coder.servers()), recorded(hub)) == ({"wiki", "tickets"}, [repository, reverted])
+
+
+def test_held_changes_are_recorded_and_reported_until_released(coder, runner, hub):
+    coder.set_prompt("An emergency fix.")
+    head = declare(runner, "wiki")
+    assert runner.run("apply").outputs["held"] == "1"
+    assert (coder.prompt()["system_prompt"], recorded(hub)[-1]) == ("An emergency fix.", head)
+    assert "An emergency fix." in hub.issues[0]["body"]
+    runner.run("apply", event=BY_HAND, inputs={"overwrite-drift": True})
+    assert (coder.prompt()["system_prompt"], hub.issues[0]["state"]) == ("Be brief.", "closed")
+
+
+def test_a_run_with_a_target_is_not_recorded(coder, repository, runner, hub):
+    edit("brief", "kind", "prompt.md")
+    declare(runner, "wiki")
+    runner.run("apply", given={"target": "system_prompt"})
+    assert (coder.prompt()["system_prompt"], len(coder.servers()), recorded(hub)) == ("Be kind.", 2, [repository])
+
+
+def test_a_rerun_of_an_old_commit_does_not_roll_back(coder, repository, runner):
+    step, tip = declare(runner, "wiki"), declare(runner, "docs")
+    assert runner.run("apply", sha=step).outputs["superseded"] == "false"
+    runner.run("apply", sha=tip)
+    assert runner.run("apply", sha=step).outputs["superseded"] == "true"
+    assert runner.run("apply", sha=step, event=BY_HAND, inputs={"base": repository}).outputs["superseded"] == "true"
+    assert set(coder.servers()) == {"docs"}
+
+
+def test_a_force_push_is_applied_and_what_it_dropped_is_not(coder, repository, runner):
+    dropped = declare(runner, "wiki", "tickets", "docs")
+    runner.run("apply")
+    git("reset", "--hard", repository)
+    git("push", "--force", runner.origin, "main")
+    runner.run("apply")
+    assert runner.run("apply", sha=dropped).outputs["superseded"] == "true"
+    assert set(coder.servers()) == {"wiki", "tickets"}
+
+
+def test_forged_and_copied_records_count_for_nothing(coder, runner, hub):
+    first = hub.deployments[0]
+    edit("brief", "kind", "prompt.md")
+    runner.push()
+    runner.run("apply")
+    coder.set_prompt("Be brief.")  # against the first record, this would not be drift
+    head = declare(runner, "wiki")
+    forged = [first["payload"] | {"commit": head, "time": 2**40}, first["payload"] | {"signature": ["é"]}]
+    for payload in (*forged, first["payload"], "text", {}):
+        hub.add(hub.deployments, task=first["task"], ref=head, payload=payload)
+    runner.run("apply")
+    assert (coder.prompt()["system_prompt"], set(coder.servers())) == ("Be brief.", {"wiki"})
+
+
+@pytest.mark.parametrize("status", [403, 404, 502])
+def test_an_api_error_is_never_a_first_apply(coder, runner, hub, status):
+    coder.set_prompt("An emergency fix.")
+    hub.faults["GET deployments"] = status, "Trouble"
+    assert f"with {status}: Trouble." in runner.run("apply", 1).annotations("error")[0]
+    assert coder.prompt()["system_prompt"] == "An emergency fix."
+
+
+def test_a_missing_or_new_key_stops_the_run(coder, repository, runner):
+    secrets = runner.environments["coder"]["secrets"]
+    secrets["APPLY_RECORD_KEY"] = ""
+    assert "openssl rand" in runner.run("apply", 1).log
+    secrets["APPLY_RECORD_KEY"] = "n" * 32
+    assert "with `base` set" in runner.run("apply", 1).log
+    runner.run("apply", event=BY_HAND, inputs={"base": repository})
+    assert not runner.run("apply").annotations("notice")
+
+
+def test_the_record_follows_a_moved_file(coder, runner):
+    coder.set_prompt("An emergency fix.")
+    Path("coder-agents.yaml").rename("agents.yaml")
+    runner.push()
+    assert runner.run("apply", given={"config": "agents.yaml"}).outputs["held"] == "1"
+
+
+def test_only_the_named_branch_is_applied(repository, deploy, runner):
+    coder = deploy()
+    assert "runs only on the branch" in runner.run("apply", 1, event=BY_HAND, ref="refs/heads/change").log
+    assert "runs only on the branch" in runner.run("apply", 1, event="pull_request_target").log
+    assert coder.writes == []
+
+
+def test_secrets_are_sent_and_rotated_and_never_shown(deploy, runner, run):
+    coder = deploy(RECONCILER_KEY="first-canary")
+    write_data(servers(wiki=keyed()))
+    run("init", "--action", REFERENCE)
+    runner.push()
+    runner.run("apply")
+    runner.environments["coder"]["secrets"]["RECONCILER_KEY"] = "second-canary"
+    result = runner.run("apply", event=BY_HAND, inputs={"rotate": "organizations.default.mcp_servers.wiki"})
+    assert "Bearer second-canary" in coder.box.mcp_secrets("coder", "wiki").values()
+    assert "canary" not in repr(result)
+
+
+def test_production_waits_for_staging(deploy, runner, run):
+    staging, production = deploy("coder-staging"), deploy("coder-production")
+    places = {"staging": {"url": staging.url}, "production": {"url": production.url}}
+    write_data({"system_prompt": {"text": "One."}, "environments": places})
+    run("init", "--action", REFERENCE)
+    failed = runner.push()
+    staging.box.inject(Fault(writes=True, status=400, body={"message": "No."}))
+    assert list(runner.workflow("apply")) == ["apply-staging"]
+
+    edit("One.", "Two.")
+    runner.push()
+    staging_only = runner.workflow("apply", BY_HAND, inputs={"environment": "staging"})
+    assert list(staging_only) == list(runner.workflow("apply", sha=failed)) == ["apply-staging"]
+    assert production.writes == []
+
+    staging.set_prompt("An experiment.")
+    assert [result.outputs["held"] for result in runner.workflow("apply").values()] == ["1", "0"]
+    assert production.prompt()["system_prompt"] == "Two."
+    assert list(runner.workflow("apply", BY_HAND, inputs={"environment": "production"})) == ["apply-production"]
+
+
+def test_an_enterprise_server_is_told_how_to_keep_the_backup(repository, deploy, runner):
+    deploy()
+    runner.server_url = "https://github.example.com"
+    result = runner.run("apply")
+    assert (result.artifacts, Path(result.outputs["backup"]).is_dir()) == ({}, True)
+    assert "--enterprise-server" in result.annotations("warning")[0]
