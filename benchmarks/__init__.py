@@ -1,0 +1,1 @@
+"""Times each command as a whole process against the sandbox. Run it with `make bench`."""
