@@ -6,9 +6,10 @@ import ssl
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any, Self
 from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
 
 import httpx
 
@@ -43,8 +44,8 @@ class Client:
             ("Content-Type", "application/json"),
             *credentials.headers,
         ]
-        self._tls = _tls_context(self.url)
-        self._idle: list[httpx.Client] = []
+        self._tls, self._proxy = _tls_context(self.url), _proxy(self.url)
+        self._idle: list[httpx.HTTPTransport] = []
         self._slots = threading.Semaphore(MOST_CONNECTIONS)
         self._announced_until = 0.0
 
@@ -90,7 +91,6 @@ class Client:
             raise (NoAnswer if unsure else CoderError)(message, status, reason)
 
     def _send(self, method: str, path: str, body: Any, timeout: float) -> httpx.Response:
-        # A request built apart from the client carries no cookie. One would outrank the token.
         request = httpx.Request(
             method,
             self.url + path,
@@ -101,7 +101,9 @@ class Client:
         started, outcome = time.monotonic(), "no answer"
         try:
             with self._connection() as connection:
-                response = connection.send(request)
+                response = connection.handle_request(request)
+                with closing(response):
+                    response.read()
             outcome = str(response.status_code)
         finally:
             if self._verbose:
@@ -110,14 +112,16 @@ class Client:
         return response
 
     @contextmanager
-    def _connection(self) -> Iterator[httpx.Client]:
-        """One httpx client per connection: its own pool polls every idle socket on each request."""
+    def _connection(self) -> Iterator[httpx.HTTPTransport]:
+        """One transport for each connection, since a shared pool polls every idle socket on each request.
+
+        Unlike httpx's client, a transport knows no redirects and no cookies. A cookie would outrank the token.
+        """
         with self._slots:
             try:
                 connection = self._idle.pop()
             except IndexError:
-                local = urlsplit(self.url).hostname in UNPROXIED_HOSTS
-                connection = httpx.Client(verify=self._tls, trust_env=not local)
+                connection = httpx.HTTPTransport(verify=self._tls, proxy=self._proxy)
             try:
                 yield connection
             finally:
@@ -157,6 +161,15 @@ def _retry_after(header: str) -> float:
         return float(header)
     date = parsedate_tz(header)
     return max(0.0, mktime_tz(date) - time.time()) if date else PAUSES[-1]
+
+
+def _proxy(url: str) -> str | None:
+    """From HTTPS_PROXY, HTTP_PROXY and NO_PROXY."""
+    parts = urlsplit(url)
+    proxy = None if parts.hostname in UNPROXIED_HOSTS else getproxies().get(parts.scheme)
+    if not proxy or proxy_bypass(parts.netloc):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"
 
 
 def _tls_context(url: str) -> ssl.SSLContext:
