@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test check bench schema
+.PHONY: demo test check bench schema picture
 
 demo: .venv/.runtime
 	$(BIN)/reconciler demo
@@ -19,6 +19,9 @@ bench: .venv/.runtime
 
 schema: .venv/.runtime
 	$(BIN)/reconciler schema > schemas/config.schema.json
+
+picture: .venv/.runtime
+	$(BIN)/python scripts/plan_picture.py > docs/plan.svg
 
 .venv/.runtime: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -41,7 +41,7 @@ def command(
         raise click.UsageError("--update changes files where they are. Name the file with -c, not --out.")
 
     from reconciler.operations.connection import Connection
-    from reconciler.render.imported import show_imported, show_updated
+    from reconciler.operations.import_report import show_imported, show_updated
 
     if update:
         from reconciler.operations.updating import update_files

@@ -12,6 +12,7 @@ from reconciler.config.files import Files, Unreadable
 from reconciler.config.layers import environments_of, read_main
 from reconciler.config.load import load_from
 from reconciler.errors import Invalid, ReconcilerError
+from reconciler.git import Git
 
 _EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 
@@ -23,7 +24,7 @@ def load_history(desired: Desired, ref: str) -> list[Desired]:
     config = Path(desired.name)
     root = Files(config).root
     try:
-        base = _git(root, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}").strip()
+        base = Git(root)("rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
     except ReconcilerError as error:
         raise ReconcilerError(
             f"--base {ref} cannot be read ({error}). In a shallow clone, fetch it first, as with `fetch-depth: 0`."
@@ -34,7 +35,7 @@ def load_history(desired: Desired, ref: str) -> list[Desired]:
             versions = [_version(_CommitFiles(earlier, base, blobs), desired) if earlier else Desired()]
         except ReconcilerError as error:
             raise ReconcilerError(f"--base {ref} cannot be read. In that commit:\n{error}") from None
-        for commit in _git(root, "rev-list", "--first-parent", "--reverse", f"{base}..HEAD").split():
+        for commit in Git(root)("rev-list", "--first-parent", "--reverse", f"{base}..HEAD").split():
             files = _CommitFiles(config, commit, blobs)
             if not any(files.holds(known.sources) for known in (versions[-1], desired)):
                 try:
@@ -62,17 +63,10 @@ def _version(files: Files, desired: Desired) -> Desired:
 def _path_at(root: Path, commit: str, config: Path) -> Path | None:
     """Where the configuration was. Taking a moved file for a new one would overwrite every dashboard edit."""
     name = (config.parent.resolve() / config.name).relative_to(root).as_posix()
-    if _git(root, "--literal-pathspecs", "ls-tree", "--name-only", commit, "--", name):
+    if Git(root)("ls-tree", "--name-only", commit, "--", name):
         return config
-    fields = _git(root, "diff", "--name-status", "-z", "--find-renames", "--diff-filter=R", commit, "--").split("\0")
+    fields = Git(root)("diff", "--name-status", "-z", "--find-renames", "--diff-filter=R", commit, "--").split("\0")
     return next((root / old for old, new in zip(fields[1::3], fields[2::3], strict=False) if new == name), None)
-
-
-def _git(root: Path, *arguments: str) -> str:
-    done = subprocess.run(["git", "-C", root, *arguments], capture_output=True, stdin=subprocess.DEVNULL)
-    if done.returncode:
-        raise ReconcilerError(f"git: {os.fsdecode(done.stderr).strip().removeprefix('fatal: ')}")
-    return os.fsdecode(done.stdout)
 
 
 @contextmanager

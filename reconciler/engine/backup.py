@@ -16,9 +16,9 @@ from reconciler.engine.planner import Planner
 from reconciler.engine.scope import target_flags
 from reconciler.engine.snapshot import Snapshot, drops
 from reconciler.errors import ReconcilerError
-from reconciler.private import write_private
 from reconciler.resources.item import Change
 from reconciler.words import listed
+from reconciler.writing import write_private
 
 FOLDER = Path(".reconciler", "backups")
 KEPT = 20

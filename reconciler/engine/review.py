@@ -65,12 +65,16 @@ def review(live: Live, changes: Sequence[Change], *, reporting: bool, writing: b
 
 
 def attribute(live: Live, changes: Sequence[Change]) -> None:
-    suspects = [change for change in changes if change.origin != "git" and not change.only_resends]
+    suspects = [change for change in changes if change.origin != "git" and _differs(change)]
     trails = {change: list(change.kind.trails(live, change)) for change in suspects}
     authors = find_authors(live.server, (trail for group in trails.values() for trail in group))
     for change, group in trails.items():
         found = (authors[trail] for trail in group if trail in authors)
         change.author = max(found, key=lambda author: author.time, default=None)
+
+
+def _differs(change: Change) -> bool:
+    return change.action != "update" or not all(field.resend or field.forced for field in change.fields.values())
 
 
 def _unsendable(change: Change) -> Iterator[Problem]:

@@ -15,10 +15,10 @@ from reconciler.engine.compare import creation, field_change
 from reconciler.engine.plan import Options
 from reconciler.engine.planner import Planner
 from reconciler.errors import Invalid, Problem, ReconcilerError
-from reconciler.private import write_private
 from reconciler.resources.item import Change, Item
 from reconciler.resources.spec import Spec
 from reconciler.words import listed
+from reconciler.writing import write_private
 
 MARK = "reconciler plan"
 FORMAT_VERSION = 1

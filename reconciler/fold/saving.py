@@ -6,8 +6,7 @@ from pathlib import Path
 
 from reconciler.errors import ReconcilerError
 from reconciler.fold.draft import Draft
-from reconciler.operations.importing import write_new
-from reconciler.private import write_private
+from reconciler.writing import write_new, write_private
 
 
 def save(draft: Draft) -> list[Path]:

@@ -8,7 +8,7 @@ from reconciler.engine.backup import Backup
 from reconciler.engine.plan import Options, Plan
 from reconciler.errors import Problem, ReconcilerError
 from reconciler.github.drift import keep_issue
-from reconciler.github.git import Git
+from reconciler.github.git import Checkout
 from reconciler.github.job import ERROR_LIMIT, Job, variable
 from reconciler.github.record import NOTHING_YET, Records
 from reconciler.operations.applying import apply
@@ -82,7 +82,7 @@ def _base(job: Job, records: Records) -> str:
     return NOTHING_YET
 
 
-def _is_superseded(git: Git, branch: str, head: str, applied: str | None) -> bool:
+def _is_superseded(git: Checkout, branch: str, head: str, applied: str | None) -> bool:
     """The tip is applied even after a force-push. An older commit only if it is known to be a step towards it."""
     tip = git.tip(branch)
     if tip == head:

@@ -13,13 +13,13 @@ from typing import Any
 
 import click
 
+from reconciler.annotations import annotation
 from reconciler.config.desired import DEFAULT_FILE
 from reconciler.config.files import Files
 from reconciler.engine.plan import Plan
 from reconciler.errors import Invalid, Problem, ReconcilerError
 from reconciler.github.api import Api
-from reconciler.github.commands import annotation
-from reconciler.github.git import Git, credentials
+from reconciler.github.git import Checkout, credentials
 from reconciler.render.data import plan_data
 from reconciler.render.markdown import code, render_error, render_plan
 
@@ -79,10 +79,10 @@ class Job:
         return self._stack.enter_context(closing(Api(url, self._token)))
 
     @cached_property
-    def git(self) -> Git:
+    def git(self) -> Checkout:
         if not (self.root / ".git").exists():
             raise ReconcilerError(f"{self.config} is in no git repository. Put actions/checkout before this step.")
-        return Git(self.root, credentials(variable("GITHUB_SERVER_URL"), self._token))
+        return Checkout(self.root, credentials(variable("GITHUB_SERVER_URL"), self._token))
 
     @property
     def _token(self) -> str:

@@ -12,12 +12,12 @@ from reconciler.config.files import TEXT_SUFFIXES, Files
 from reconciler.config.schema import SCHEMA_FILE, SCHEMA_LINE, json_schema
 from reconciler.engine.scope import declared_sections
 from reconciler.errors import ReconcilerError
-from reconciler.github.git import Git
+from reconciler.git import Git
 from reconciler.github.workflows import PLACEHOLDER, Workflows, from_template, installed_from, stages_of
-from reconciler.operations.importing import write_new
 from reconciler.operations.inspecting import load_all
 from reconciler.terminal import show, visible_line
 from reconciler.words import listed
+from reconciler.writing import write_new
 
 PROMPT_FILE = "system-prompt.md"
 

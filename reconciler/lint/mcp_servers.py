@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from reconciler.coder.tool_names import MAX_TOOL_NAME, leaves_no_room
 from reconciler.lint.credentials import holds_secret, is_secret
 from reconciler.lint.findings import Finding
 from reconciler.lint.mcp_file import Server
-from reconciler.mcp_check.tool_names import MAX_TOOL_NAME, leaves_no_room
 
 Fault = tuple[int, str, str, str]
 

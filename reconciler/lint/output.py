@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from reconciler.github.commands import annotation
+from reconciler.annotations import annotation
 from reconciler.lint.check import Report
 from reconciler.lint.credentials import mask_credentials
 from reconciler.lint.findings import Finding

@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
+from reconciler.coder.tool_names import model_name
 from reconciler.mcp_check.results import Result, Tool
-from reconciler.mcp_check.tool_names import model_name
 from reconciler.terminal import show, visible_line
 from reconciler.words import count
 

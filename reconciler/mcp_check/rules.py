@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from reconciler.address import Address
+from reconciler.coder.tool_names import MAX_TOOL_NAME, model_name
 from reconciler.mcp_check.results import Result, Tool
-from reconciler.mcp_check.tool_names import MAX_TOOL_NAME, model_name
 from reconciler.resources.item import Item
 from reconciler.resources.mcp_servers import TOOL_LISTS
 from reconciler.words import listed, suggestion

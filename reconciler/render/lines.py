@@ -3,7 +3,7 @@
 import json
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from typing import Any
 
@@ -95,7 +95,7 @@ def guide(line: Line) -> str:
     return "".join(cell(index, char) for index, char in enumerate(line.text)).rstrip()
 
 
-def remark(change: Change, plan: Plan) -> str:
+def remark(change: Change, plan: Plan, when: Callable[[str], str] = lambda time: f", {ago(time)}") -> str:
     """What stands beside a change's address."""
     parts = []
     if change.origin and plan.server_version:
@@ -106,7 +106,7 @@ def remark(change: Change, plan: Plan) -> str:
         parts.append("not on the server")
     if change.author:
         verb = {"create": "deleted", "update": "changed", "delete": "added"}[change.action]
-        parts.append(f"{verb} by {change.author.username}, {ago(change.author.time)}")
+        parts.append(f"{verb} by {change.author.username}{when(change.author.time)}")
     return visible_line("; ".join(parts))
 
 

@@ -3,7 +3,6 @@
 import html
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
@@ -60,10 +59,7 @@ def _diff(change: Change) -> Iterator[str]:
 
 def _remark(change: Change, plan: Plan) -> str:
     """Markdown is read long after it is written, so it gives the time of day and not "2 hours ago"."""
-    parts = [remark(replace(change, author=None), plan)]
-    if change.author:
-        parts.append(visible_line(f"changed by {change.author.username} at {_utc(change.author.time)}"))
-    return "; ".join(filter(None, parts))
+    return remark(change, plan, lambda time: f" at {_utc(time)}")
 
 
 def _utc(time: str) -> str:

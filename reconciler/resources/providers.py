@@ -132,7 +132,7 @@ class Providers(Kind):
         if change.action == "delete":
             yield "Its keys are gone for good, and so are users' personal keys for it."
         elif change.touches("api_keys") and change.before.get("api_keys") and not change.fields["api_keys"].resend:
-            yield "Stored keys that the file does not list are deleted for good."
+            yield "The pool is replaced: any stored key that is not one of these is deleted for good."
         if change.touches("settings.role_arn") and change.after["settings.role_arn"]:
             yield "The role's trust policy needs the external id that Coder shows in its dashboard."
 

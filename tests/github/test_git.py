@@ -1,7 +1,8 @@
 import base64
 from pathlib import Path
 
-from reconciler.github.git import Git, credentials
+from reconciler.git import Git
+from reconciler.github.git import credentials
 from tests.support import git
 
 
