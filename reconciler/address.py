@@ -48,6 +48,13 @@ def _segment(text: str) -> _Segment:
     return re.compile(fnmatch.translate(glob))
 
 
+def _respelt(segment: _Segment, organizations: Mapping[str, str]) -> _Segment:
+    if isinstance(segment, str):
+        return organizations.get(segment.lower(), segment)
+    keys = {key for spelling, key in organizations.items() if segment.match(spelling) and not segment.match(key)}
+    return re.compile("|".join([segment.pattern, *(rf"{re.escape(key)}\Z" for key in keys)]))
+
+
 def _agree(pattern: tuple[_Segment, ...], address: Address) -> bool:
     """Whether the two are the same as far as the shorter goes."""
     return all(
@@ -65,8 +72,8 @@ class Patterns:
     def __init__(self, texts: Iterable[str] = (), organizations: Mapping[str, str] | None = None) -> None:
         self._parsed = {text: _parse(text) for text in texts}
         for text, (first, *rest) in self._parsed.items():
-            if organizations and first == ORGANIZATIONS and rest and isinstance(rest[0], str):
-                self._parsed[text] = (first, organizations.get(rest[0].lower(), rest[0]), *rest[1:])
+            if organizations and first == ORGANIZATIONS and rest:
+                self._parsed[text] = (first, _respelt(rest[0], organizations), *rest[1:])
         patterns = self._parsed.values()
         self._literal = {pattern for pattern in patterns if all(isinstance(segment, str) for segment in pattern)}
         self._wild = [pattern for pattern in patterns if pattern not in self._literal]
@@ -85,6 +92,13 @@ class Patterns:
         """Whether a pattern selects the address itself, and not merely something that holds it."""
         return address in self._literal or any(
             len(pattern) == len(address) and _agree(pattern, address) for pattern in self._wild
+        )
+
+    def spell_out(self, address: Address) -> bool:
+        """Like `name`, and the pattern says in so many words what sort of thing it means."""
+        return any(
+            len(pattern) == len(address) and address[-2:-1] == pattern[-2:-1] and _agree(pattern, address)
+            for pattern in self._parsed.values()
         )
 
     def enter(self, address: Address) -> bool:

@@ -29,6 +29,12 @@ def _expand(context: click.Context, parameter: click.Parameter, values: tuple[st
     return tuple(expanded)
 
 
+def _seconds(context: click.Context, parameter: click.Parameter, value: float) -> float:
+    if not 0 < value <= 3600:
+        raise click.BadParameter("give a number of seconds, up to 3600.")
+    return value
+
+
 def addresses(flag: str, name: str, help: str) -> Callable[[F], F]:
     return click.option(flag, name, multiple=True, metavar="ADDRESS", callback=_expand, help=help)
 
@@ -42,10 +48,16 @@ def config(function: F) -> F:
 
 
 def connection(function: F) -> F:
-    seconds = click.FloatRange(0, 3600, min_open=True)
     return _all(
         click.option("-v", "--verbose", is_flag=True, help="Log each request to stderr."),
-        click.option("--timeout", type=seconds, default=30, metavar="SECONDS", help="For each request. [default: 30]"),
+        click.option(
+            "--timeout",
+            type=float,
+            callback=_seconds,
+            default=30,
+            metavar="SECONDS",
+            help="For each request. [default: 30]",
+        ),
     )(function)
 
 

@@ -3,16 +3,20 @@
 import os
 import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
 from reconciler.config.desired import Desired
-from reconciler.config.files import Files, Unreadable
+from reconciler.config.files import YAML_SUFFIXES, Files, Unreadable, repository_root
 from reconciler.config.layers import environments_of, read_main
 from reconciler.config.load import load_from
 from reconciler.errors import Invalid, ReconcilerError
 from reconciler.git import Git
+from reconciler.words import listed
+
+Blobs = tuple[IO[bytes], IO[bytes]]
+"""The pipes to and from `git cat-file`."""
 
 _EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 
@@ -31,8 +35,7 @@ def load_history(desired: Desired, ref: str) -> list[Desired]:
         ) from None
     with _blobs(root) as blobs:
         try:
-            earlier = _path_at(root, base, config)
-            versions = [_version(_CommitFiles(earlier, base, blobs), desired) if earlier else Desired()]
+            versions = [_base_version(desired, base, blobs)]
         except ReconcilerError as error:
             raise ReconcilerError(f"--base {ref} cannot be read. In that commit:\n{error}") from None
         for commit in Git(root)("rev-list", "--first-parent", "--reverse", f"{base}..HEAD").split():
@@ -60,17 +63,26 @@ def _version(files: Files, desired: Desired) -> Desired:
     return Desired(sources=files.seen)
 
 
-def _path_at(root: Path, commit: str, config: Path) -> Path | None:
-    """Where the configuration was. Taking a moved file for a new one would overwrite every dashboard edit."""
+def _base_version(desired: Desired, commit: str, blobs: Blobs) -> Desired:
+    """The file may have moved since. Taking it for a new one would overwrite every dashboard edit."""
+    config = Path(desired.name)
+    root = Files(config).root
     name = (config.parent.resolve() / config.name).relative_to(root).as_posix()
     if Git(root)("ls-tree", "--name-only", commit, "--", name):
-        return config
-    fields = Git(root)("diff", "--name-status", "-z", "--find-renames", "--diff-filter=R", commit, "--").split("\0")
-    return next((root / old for old, new in zip(fields[1::3], fields[2::3], strict=False) if new == name), None)
+        return _version(_CommitFiles(config, commit, blobs), desired)
+    gone = Git(root)("diff", "--name-only", "-z", "--no-renames", "--diff-filter=D", commit, "--").split("\0")
+    found = {}
+    for old in (path for path in gone if path.lower().endswith(YAML_SUFFIXES)):
+        with suppress(ReconcilerError):  # then it was no configuration, or none that could have been applied
+            found[old] = _version(_CommitFiles(root / old, commit, blobs), desired)
+    likely = [old for old, version in found.items() if version.sections.keys() & desired.sections.keys()] or list(found)
+    if len(likely) > 1:
+        raise ReconcilerError(f"{name} may have been any of {listed(likely)}. Move one configuration in each commit.")
+    return found[likely[0]] if likely else Desired()
 
 
 @contextmanager
-def _blobs(root: Path) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+def _blobs(root: Path) -> Iterator[Blobs]:
     command = ["git", "-C", str(root), "cat-file", "--batch", "--follow-symlinks"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         assert process.stdin and process.stdout
@@ -78,10 +90,9 @@ def _blobs(root: Path) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
 
 
 class _CommitFiles(Files):
-    def __init__(self, config: Path, commit: str, blobs: tuple[IO[bytes], IO[bytes]]) -> None:
+    def __init__(self, config: Path, commit: str, blobs: Blobs) -> None:
         super().__init__(config)
-        self.commit = commit
-        self.requests, self.answers = blobs
+        self.commit, self.blobs = commit, blobs
 
     def holds(self, sources: dict[str, bytes]) -> bool:
         try:
@@ -94,13 +105,34 @@ class _CommitFiles(Files):
         name = self.inside(Path(os.path.normpath(self.config.parent.resolve() / relative))).as_posix()
         if "\n" in name:
             raise Unreadable("has a line break in its name.")
-        self.requests.write(os.fsencode(f"{self.commit}:{name}\n"))
-        self.requests.flush()
-        header = self.answers.readline().split()
+        holder = repository_root((self.root / name).parent) or self.root
+        data = self._blob(self.blobs, self.commit, name) if holder == self.root else self._in_submodule(holder, name)
+        self.check_size(len(data))
+        # Git may convert line endings on checkout. That is no edit.
+        if suffixes and (checked_out := self._checked_out(path)) != data == checked_out.replace(b"\r\n", b"\n"):
+            return data if Git(self.root)("diff", "--name-only", self.commit, "--", name) else checked_out
+        return data
+
+    def _checked_out(self, path: str) -> bytes:
+        try:
+            return super().content(path, ())
+        except Unreadable:
+            return b""
+
+    def _in_submodule(self, submodule: Path, name: str) -> bytes:
+        link = submodule.relative_to(self.root).as_posix()
+        commit = Git(self.root).ask("rev-parse", "--verify", f"{self.commit}:{link}")
+        with _blobs(submodule) as blobs:
+            return self._blob(blobs, commit or self.commit, name.removeprefix(f"{link}/"))
+
+    def _blob(self, blobs: Blobs, commit: str, name: str) -> bytes:
+        requests, answers = blobs
+        requests.write(os.fsencode(f"{commit}:{name}\n"))
+        requests.flush()
+        header = answers.readline().split()
         if not header or not header[-1].isdigit():
             raise Unreadable("does not exist.")
-        data = self.answers.read(int(header[-1]) + 1)[:-1]
+        data = answers.read(int(header[-1]) + 1)[:-1]
         if header[-2] != b"blob":
             raise Unreadable("is not a file of this repository.")
-        self.check_size(len(data))
         return data

@@ -99,7 +99,10 @@ def _read_unmanaged(desired: Desired, document: dict[str, Any]) -> Iterator[Prob
         except ReconcilerError as error:
             yield Problem(f"unmanaged: {error}", place)
             continue
-        if any(pattern.fit(kind.path) for kind in KINDS):
+        address = () if "*" in text else parse_address(text)
+        if (kind := kind_at(address)) and not kind.may_be_live(address[-1]):
+            yield Problem(f'unmanaged: {text} is an alias, which Coder does not know. Write "provider/model".', place)
+        elif any(pattern.fit(kind.path) for kind in KINDS):
             desired.unmanaged.append(text)
         else:
             near = suggestion(text, (".".join(kind.path) for kind in KINDS))

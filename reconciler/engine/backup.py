@@ -46,12 +46,11 @@ def back_up(planner: Planner) -> Backup:
     write_private(folder / "undo.txt", undo + "\n")
     _prune(keep=[folder, Path(planner.plan.file).parent])
 
-    changes, aimed = planner.plan.writes, set(snapshot.targets)
+    changes = planner.plan.writes
     lasting = ["secrets that are replaced or deleted"] if any(map(_loses_secret, changes)) else []
     lasting += (what for change in changes for what in change.kind.lasting(change))
     lasting += [f"{listed(snapshot.beyond)}, which Coder would refuse as it was"] if snapshot.beyond else []
-    needed = (name for item in state.items() if item.address in aimed for name in item.variables())
-    return Backup(path, undo, list(dict.fromkeys(lasting)), sorted(set(needed)))
+    return Backup(path, undo, list(dict.fromkeys(lasting)), snapshot.variables)
 
 
 def _loses_secret(change: Change) -> bool:

@@ -25,9 +25,7 @@ def compare(
     for name, written in want.values.items():
         field = want.kind.field(name)
         verdict = field.compare(have.values.get(name), written)
-        forced = rotate and bool(
-            field.secret and written if verdict is not Verdict.DIFFERENT else field.templates(written)
-        )
+        forced = rotate and field.rotatable(have.values.get(name), written)
         if verdict is Verdict.SAME and not forced:
             continue
         resend = False

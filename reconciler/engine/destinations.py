@@ -1,7 +1,5 @@
 """Each credential that a plan sends to a host where it has not gone before."""
 
-from collections.abc import Iterator
-
 from reconciler import variables
 from reconciler.engine.plan import Destination
 from reconciler.resources.item import Change, Credential, Values
@@ -9,40 +7,44 @@ from reconciler.resources.kind import Kind
 from reconciler.resources.urls import Url, origin
 
 
-def destinations(change: Change, base: Values | None) -> Iterator[Destination]:
-    """`base` is how the base commit wrote the object. A variable that it did not use there is a new credential."""
+def destinations(change: Change, base: Values | None, *, may_adopt: bool = False) -> list[Destination]:
+    """`base` is how the base commit wrote the object: empty if it did not, and None without a base.
+
+    With `may_adopt`, what looks like a create may be an update of a live object that nobody has looked at.
+    """
     if not change.want:
-        return
-    kind, written = change.kind, change.want.values
-    before = {(found.field, origin(found.url)) for found in _credentials(kind, change.before)} if change.have else set()
-    seen = set()
-    for credential in _credentials(kind, change.after):
+        return []
+    before = {(old.field, origin(old.url)) for old in _credentials(change.kind, change.before)} if change.have else ()
+    found: dict[tuple[str, str], None] = {}
+    for credential in _credentials(change.kind, change.after):
         name, host = credential.field, origin(credential.url)
-        sent = change.want.variables([name]) if name in change.fields or not kind.field(name).secret else []
         moved = (name, host) not in before
-        if not moved:
-            earlier = kind.field(name).variables(base[name]) if base and name in base else []
-            first_use = base is not None or (name in change.fields and not change.fields[name].resend)
-            sent = (
-                [variable for variable in sent if variable not in earlier]
-                if first_use and name in change.fields
-                else []
-            )
-        if sent:
-            what = ", ".join(map(variables.reference, sent))
-        elif moved and credential.what and (change.have or not credential.stored or written.get(name)):
-            what = credential.what if name not in change.fields or change.have else ""
-        else:
-            what = ""
-        if what and (what, host) not in seen:
-            seen.add((what, host))
-            yield Destination(change.name, what, host)
+        if sent := _new_variables(change, name, base, moved=moved):
+            found[", ".join(map(variables.reference, sent)), host] = None
+        elif not (moved and credential.what):
+            continue
+        elif not credential.stored or (change.have and name not in change.fields):
+            found[credential.what, host] = None
+        elif may_adopt and not change.have and all(host != known for _, known in found):
+            found[f"if it is live already, {credential.what}", host] = None
+    return [Destination(change.name, what, host) for what, host in found]
+
+
+def _new_variables(change: Change, name: str, base: Values | None, *, moved: bool) -> list[str]:
+    assert change.want
+    field, used = change.kind.field(name), change.want.variables([name])
+    if moved:
+        return used if name in change.fields or not field.secret or base is not None else []
+    if base is not None:  # set or not: a plan seldom has the secrets that its apply will
+        earlier = field.variables(base[name]) if name in base else []
+        return [variable for variable in used if variable not in earlier]
+    # Without a base, a new value for a secret that the host already has one of is a rotation.
+    rotates = (
+        change.before.get(name) if field.secret else "${" in str(change.fields.get(name) and change.fields[name].before)
+    )
+    return used if name in change.fields and not rotates else []
 
 
 def _credentials(kind: Kind, values: Values) -> list[Credential]:
-    in_urls = [
-        Credential(name, "", values[name])
-        for name, field in kind.fields.items()
-        if isinstance(field, Url) and values.get(name)
-    ]
-    return [*kind.credentials(values), *in_urls]
+    urls = (name for name, field in kind.fields.items() if isinstance(field, Url) and values.get(name))
+    return [*kind.credentials(values), *(Credential(name, "", values[name]) for name in urls)]

@@ -26,7 +26,7 @@ def origin(change: Change, versions: Versions, absent: set[Address]) -> Origin:
         names = differing(change.want.values, change.have, names)
     elif change.address in absent:
         return "drift" if change.address in versions.base.absent else "git"
-    elif not declared:
+    elif not declared or versions.was_released(change.item):
         return "undeclared"
     else:
         names = [name for name in declared[-1] if name in change.have.values]
@@ -44,7 +44,7 @@ def hold(changes: Sequence[Change], options: Options, allow_delete: Patterns) ->
         if change.origin == "drift" and not options.overwrite_drift:
             change.held = _drift_reason(change)
         elif change.origin == "undeclared":
-            change.held = f"Git never declared it. Delete it with {allow}, or declare it, or list it under `unmanaged`."
+            change.held = f"No commit deleted it. Delete it with {allow}, or declare it, or list it under `unmanaged`."
         elif change.origin is None and change.action == "delete":
             change.held = f"Nobody saw this delete. Release it with {allow}."
     _hold_dependents(changes)
@@ -53,9 +53,23 @@ def hold(changes: Sequence[Change], options: Options, allow_delete: Patterns) ->
 def _drift_reason(change: Change) -> str:
     done = "edited" if change.have else "deleted" if change.want else "made"
     reason = f"It was {done} in the dashboard. Release it with --overwrite-drift"
-    if change.want and change.have and change.want.variables(change.fields):
-        return f"{reason}, or with --rotate {shlex.quote(change.name)} if a variable has a new value."
+    rotate = f"--rotate {shlex.quote(change.name)}"
+    if unsent_secrets(change):
+        return f"{reason}. Its new secret is not sent: if you settle this another way, also apply with {rotate}."
+    live, after = change.before, change.after
+    if (
+        change.want
+        and change.have
+        and all(change.kind.field(n).rotatable(live.get(n), after[n]) for n in change.fields)
+    ):
+        return f"{reason}, or with {rotate} if a variable has a new value."
     return reason + "."
+
+
+def unsent_secrets(change: Change) -> bool:
+    """Whether holding it drops a new secret that no later comparison with the server would find missing."""
+    secrets = [name for name, field in change.fields.items() if change.kind.field(name).secret and not field.resend]
+    return bool(change.have) and len(differing(change.after, change.have or change.item, secrets)) < len(secrets)
 
 
 def _hold_dependents(changes: Sequence[Change]) -> None:

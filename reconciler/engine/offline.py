@@ -56,12 +56,16 @@ def plan_offline(desired: Desired, history: Sequence[Desired], ref: str, options
     problems: list[Problem] = []
     for change in changes:
         change.origin = "git"
+        if not change.have and (old := change.item.previously) is not None:
+            change.notes.append(
+                f"If {old if isinstance(old, str) else '/'.join(old.values())} is live, it becomes this."
+            )
         # In a section that is new to the file, an object may only be adopted, and so never written.
         if change.have or change.item.section in base.sections:
             problems += map(change.item.problem, refusals(change))
         else:
             change.notes += refusals(change)
-        plan.destinations += destinations(change, change.before if change.have else None)
+        plan.destinations += destinations(change, change.before, may_adopt=True)
     if problems:
         raise Invalid(problems)
     if base.url and desired.url != base.url:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from reconciler.address import Address, format_address
+from reconciler.address import ORGANIZATIONS, Address, format_address
 from reconciler.coder.server import Server
 from reconciler.config.desired import Desired
 from reconciler.engine.compare import compare, creation
@@ -80,9 +80,11 @@ class Pairing:
         if self.options.destroy:
             return
         complete = section in self.desired.sections
-        spare = [item for address, item in found.items() if address not in declared and self.scope.includes(item)]
+        spare = [item for address, item in found.items() if address not in declared]
+        for have in spare if self.versions else ():  # it also answers to what git last called it
+            have.aka = next((version.aka for version in reversed(self.versions.of(have)) if version), None)
         kept = 0
-        for have in spare:
+        for have in filter(self.scope.includes, spare):
             if not have.foreign and (
                 have.address in self.absent or (complete and kind.undeclared is Undeclared.DELETED)
             ):
@@ -120,7 +122,7 @@ class Pairing:
         known += (address for item in items for address in (item.address, item.aka) if address)
         require_matches("--target", self.scope.targets, known)
         require_matches("--allow-delete", self.scope.patterns(self.options.allow_delete), known)
-        secret = [want.address for want, _ in self.pairs if want and _has_secret(want)]
+        secret = [want.address for want, _ in self.pairs if want and want.has_secret]
         require_matches("--rotate", self.scope.patterns(self.options.rotate), secret, "nothing that has a secret")
 
     def _check_declared(self) -> None:
@@ -128,6 +130,11 @@ class Pairing:
         for want, have in self.pairs:
             if have and have.foreign:
                 problems += map((want or have).problem, have.remarks)
+            old = have.values.get(have.kind.key_field) if want and have else None
+            if want and old is not None and self.scope.unmanaged.cover((*want.address[:-1], old)):
+                problems.append(
+                    want.problem(f"this would take over {old}, which is `unmanaged`. Remove one of the two.")
+                )
             if want and not self.options.destroy:
                 problems += map(want.problem, want.kind.unsupported(self.live, want))
                 for message in partly_set(want):
@@ -140,13 +147,14 @@ class Pairing:
                 problems.append(item.problem("is both declared and `unmanaged`. Remove one of the two."))
         if problems:
             raise Invalid(problems)
+        for text in self.desired.unmanaged:
+            pattern = self.scope.patterns([text])
+            everywhere = [(ORGANIZATIONS, key) for key in self.live.organizations]
+            if text.startswith(f"{ORGANIZATIONS}.") and not any(map(pattern.reach, everywhere)):
+                self.plan.warnings.append(Note("unmanaged", f"{text} names no organization that this token can see."))
 
     def _warn(self, have: Item, change: Change | None) -> None:
         """About what is odd on the server and will stay so."""
         faults = [fault for fault in have.kind.faults(have.values) if not (change and change.touches(*fault.fields))]
         remarks = () if change and change.touches(have.kind.uses_field) else have.remarks
         self.plan.warnings += (Note(have.name, text) for text in (*remarks, *(fault.message for fault in faults)))
-
-
-def _has_secret(item: Item) -> bool:
-    return bool(item.variables()) or any(value and item.kind.field(name).secret for name, value in item.values.items())

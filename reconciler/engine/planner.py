@@ -1,9 +1,11 @@
 """From differences to a plan: what is spared, what is held, and what is said of each change."""
 
+from collections.abc import Iterator
+
 from reconciler.engine import holding
 from reconciler.engine.destinations import destinations
 from reconciler.engine.pairing import Pairing
-from reconciler.engine.plan import Note, Plan
+from reconciler.engine.plan import Destination, Note, Plan
 from reconciler.engine.releases import released
 from reconciler.engine.review import annotate, review
 from reconciler.engine.scope import (
@@ -40,9 +42,9 @@ class Planner(Pairing):
             plan.resends = [change for change in changes if change.only_resends and change.fields]
         else:
             plan.unverified += (Note(c.name, ", ".join(c.fields)) for c in changes if c.only_resends and c.fields)
-        for change in plan.writes:
-            base = self.versions.of(change.item)[0] if self.versions else None
-            plan.destinations += destinations(change, base.values if base else None)
+        found = () if options.destroy else self._destinations(changes)
+        rank = {change.name: index for index, change in enumerate(changes)}
+        plan.destinations = sorted(found, key=lambda destination: rank.get(destination.address, len(rank)))
         if self.versions:
             plan.released = list(released(self.versions.base, self.desired, self.scope))
             plan.new_variables = sorted(set(self.desired.variables()) - set(self.versions.base.variables()))
@@ -50,10 +52,21 @@ class Planner(Pairing):
             plan.owner = self.live.server.me()["username"]
         return plan
 
+    def _destinations(self, changes: list[Change]) -> Iterator[Destination]:
+        by_address = {change.address: change for change in changes}
+        for want, have in self.pairs:
+            change = by_address.get(want.address) if want else None
+            if want and self.versions and not (change and change.held):
+                base = self.versions.of(want)[0]
+                if change or want.variables():
+                    yield from destinations(change or Change("update", want, have), base.values if base else {})
+            elif change and not change.held:
+                yield from destinations(change, None)
+
     def _spare_the_unnamed(self, changes: list[Change]) -> list[Change]:
         spared = {}
         for change in changes:
-            if (why := change.kind.must_be_named(change)) and not self.scope.targets.name(change.address):
+            if (why := change.kind.must_be_named(change)) and not self.scope.targets.spell_out(change.address):
                 spared[change.address] = Note(change.name, f"{why}. To do it: {target_flags([change.address])}")
         self.plan.skipped = list(spared.values())
         return [c for c in changes if not any(c.address[:end] in spared for end in range(1, len(c.address) + 1))]

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -102,11 +103,18 @@ def save(planner: Planner) -> SavedPlan:
 
 
 def write_plan(saved: SavedPlan, path: Path) -> None:
-    if path.exists() and path.stat().st_size:
-        with path.open("rb") as existing:
-            if MARK.encode() not in existing.read(64):
-                raise ReconcilerError(f"{path} exists and is not a saved plan, so it is not overwritten.")
+    if os.path.lexists(path) and not _may_be_replaced(path):
+        raise ReconcilerError(f"{path} exists and is not a saved plan, so it is not overwritten.")
     write_private(path, saved.model_dump_json(indent=1) + "\n")
+
+
+def _may_be_replaced(path: Path) -> bool:
+    """An earlier plan, or an empty file such as mktemp makes. Never a link, a pipe or a device."""
+    if path.is_symlink() or not path.is_file():
+        return False
+    with path.open("rb") as existing:
+        start = existing.read(64)
+    return not start or f'"type": "{MARK}"'.encode() in start
 
 
 def read_plan(path: Path) -> SavedPlan:

@@ -44,6 +44,10 @@ class Snapshot:
         lost = {item for item in affected if not self._restorable(item)}
         self.beyond = [self._touched.get(item, item).name for item in affected if item in lost]
         self.state.absent = self._created(changes, [self._touched[item] for item in lost if item in self._touched])
+        rewritten = ((exported[item.address], change) for item, change in self._touched.items() if item not in lost)
+        self.variables = sorted(
+            {v for item, c in rewritten for v in item.variables(n for n in item.values if n in c.fields or drops(c, n))}
+        )
         self.targets = [*(exported[item.address].address for item in affected if item not in lost), *self.state.absent]
 
     def _same(self, item: Item) -> Item:
@@ -93,6 +97,9 @@ class Snapshot:
         for name in [name for name, value in item.values.items() if value and kind.field(name).secret]:
             if not change or not drops(change, name):
                 del item.values[name]
+        for name, value in item.values.items():  # a secret may have been pasted into any text
+            if isinstance(value, str) and not kind.field(name).templates(value):
+                item.values[name] = kind.field(name).shown(value, [known.get(name) for known in self._known(item)])
         if not change or not change.want:
             return
         for name in change.fields:
@@ -111,6 +118,8 @@ class Snapshot:
             return not change or not change.want or change.touches(*names)
 
         if change and any(rewritten(*fault.fields) for fault in kind.faults(item.values)):
+            return False
+        if change and not change.want and not kind.can_be_recreated(self._live, item):
             return False
         address = kind.reference(item.address, item.values)
         if not (kind.uses and address and rewritten(kind.uses_field, *kind.relies_with)):

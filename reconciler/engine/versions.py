@@ -1,9 +1,9 @@
 """Earlier commits' declarations, moved to the addresses that the same objects have now."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
-from reconciler.address import ORGANIZATIONS, Address, organization_of
+from reconciler.address import ORGANIZATIONS, Address, Patterns, organization_of
 from reconciler.config.desired import Desired
 from reconciler.errors import Invalid
 from reconciler.resources.item import Item, Section, Values
@@ -14,8 +14,15 @@ class Versions:
 
     def __init__(self, history: Sequence[Desired], desired: Desired, organizations: Mapping[str, str]) -> None:
         spellings = {key.lower(): key for key in desired.organizations} | dict(organizations)
-        self.aligned = [_align(version, desired, spellings, strict=not index) for index, version in enumerate(history)]
+        versions: list[Desired] = []
+        for version in (_respelt(version, spellings) for version in history):
+            # A rename counts even if a later commit dropped its `previously` before any run saw it.
+            if any(item.previously is not None for item in version.items()):
+                versions = [_align(earlier, version, strict=False) for earlier in versions]
+            versions.append(version)
+        self.aligned = [_align(version, desired, strict=not index) for index, version in enumerate(versions)]
         self._items = [{item.address: item for item in version.items()} for version in self.aligned]
+        self._unmanaged = [Patterns(version.unmanaged, spellings) for version in self.aligned]
 
     def __bool__(self) -> bool:
         return bool(self.aligned)
@@ -31,6 +38,13 @@ class Versions:
     def values_of(self, item: Item) -> list[Values]:
         return [version.values for version in self.of(item) if version]
 
+    def was_released(self, item: Item) -> bool:
+        """Whether the commit that stopped declaring it left it alone, so that no plan showed a delete."""
+        after = max(index for index, version in enumerate(self.of(item)) if version) + 1
+        if after == len(self.aligned):
+            return False
+        return item.section not in self.aligned[after].sections or self._unmanaged[after].cover(item.address, item.aka)
+
     def with_former_values(self, sections: Mapping[Section, list[Item]]) -> Mapping[Section, list[Item]]:
         """Lets a kind find an object under what an earlier commit called it."""
         if not self:
@@ -41,30 +55,43 @@ class Versions:
         }
 
 
-def _align(version: Desired, desired: Desired, spellings: Mapping[str, str], *, strict: bool) -> Desired:
+def _moved(items: Sequence[Item], now: Callable[[Address], Address]) -> list[Item]:
+    return [
+        item if (address := now(item.address)) == item.address else replace(item, address=address) for item in items
+    ]
+
+
+def _respelt(version: Desired, spellings: Mapping[str, str]) -> Desired:
+    def now(address: Address) -> Address:
+        key = organization_of(address)
+        return (ORGANIZATIONS, spellings.get(key.lower(), key), *address[2:]) if key else address
+
+    sections = {Section(kind, now(address)): _moved(items, now) for (kind, address), items in version.sections.items()}
+    return replace(version, sections=sections, absent=list(map(now, version.absent)))
+
+
+def _align(version: Desired, later: Desired, *, strict: bool) -> Desired:
     moved: dict[Address, Address] = {}
 
     def now(address: Address) -> Address:
-        if organization := organization_of(address):
-            address = (ORGANIZATIONS, spellings.get(organization.lower(), organization), *address[2:])
-        for end in range(len(address), 1, -1):
+        """Follows a renamed object that this one lies in."""
+        for end in range(len(address) - 1, 1, -1) if moved else ():
             if address[:end] in moved:
                 return moved[address[:end]] + address[end:]
         return address
 
     sections: dict[Section, list[Item]] = {}
-    for old, items in sorted(version.sections.items(), key=lambda entry: len(entry[0].address)):
-        section = Section(old.kind, now(old.address))
-        items = [replace(item, address=now(item.address), previously=None) for item in items]
+    for (kind, address), items in sorted(version.sections.items(), key=lambda entry: len(entry[0].address)):
+        section, items = Section(kind, now(address)), _moved(items, now)
         try:
-            sections[section] = old.kind.match(desired.sections.get(section, []), items)
+            sections[section] = kind.match(later.sections.get(section, []), items)
         except Invalid:
             if strict:
                 raise
-            continue
+            sections[section] = items
         moved |= {a.address: b.address for a, b in zip(items, sections[section], strict=True) if a.address != b.address}
     for section, items in sections.items():
         for index, item in enumerate(items if moved and section.kind.uses else ()):
             if (used := item.kind.reference(item.address, item.values)) in moved:
                 items[index] = replace(item, values=item.values | {item.kind.uses_field: moved[used][-1]})
-    return replace(version, sections=sections, absent=[now(address) for address in version.absent])
+    return replace(version, sections=sections)

@@ -136,7 +136,7 @@ class Proposer:
         field, live = have.kind.field(name), have.values[name]
         exported = self.exporter.item(replace(have, values={name: live})).values.get(name)
         if exported and written and field.variables(written):
-            fitting = (text for text in with_references(written, exported) if field.exported(live, [text], str) == text)
+            fitting = (text for text in with_references(written, exported) if field.rotatable(live, text))
             exported = next(fitting, exported)
         return {} if exported is None else {name: exported}
 

@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 
 from reconciler.config.load import load
 from reconciler.engine.backup import Backup
+from reconciler.engine.holding import unsent_secrets
 from reconciler.engine.plan import Options, Plan
 from reconciler.errors import Problem, ReconcilerError
 from reconciler.github.drift import keep_issue
@@ -39,6 +40,9 @@ def apply_commit(job: Job) -> int:
         job.publish("Apply", [])
         return 0
 
+    if records.last and not job.targets:
+        owed = (item.name for item in desired.items() if item.name in records.last.unsent and item.has_secret)
+        options = options._replace(rotate=(*options.rotate, *owed))
     plan, outcome, backup = applied = apply(desired, options, Connection(), output, base)
     if outcome.changes:
         job.summarize(render_outcome(plan, outcome, backup, ERROR_LIMIT))
@@ -49,7 +53,7 @@ def apply_commit(job: Job) -> int:
     if applied.exit_code == 1:
         return 1
     if not job.targets:
-        records.add(head)
+        records.add(head, [change.name for change in plan.held if unsent_secrets(change)])
         if report:  # nobody reads the log of a green job
             keep_issue(job, drift(desired, (), Connection()))
     return 0

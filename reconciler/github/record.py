@@ -29,6 +29,8 @@ class Record(NamedTuple):
     config: str
     environment: str | None
     url: str
+    unsent: list[str]
+    """Objects that were held back with a new secret. The next base will not show that it is new."""
 
 
 class Records:
@@ -70,9 +72,9 @@ class Records:
     def _sign(self, record: Record) -> str:
         return hmac.new(self._key, json.dumps(record).encode(), "sha256").hexdigest()
 
-    def add(self, commit: str) -> None:
+    def add(self, commit: str, unsent: list[str]) -> None:
         now = max(int(time.time()), self.last.time + 1 if self.last else 0)
-        record = Record(now, commit, self.config, self.desired.environment, self.url)
+        record = Record(now, commit, self.config, self.desired.environment, self.url, unsent)
         if self.last and self.last._replace(time=now) == record:
             return
         fields = {

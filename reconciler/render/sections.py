@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from reconciler.engine.plan import Note, Plan
 from reconciler.render.lines import SIGNS
+from reconciler.resources.item import Change
 from reconciler.terminal import visible, visible_line
 from reconciler.words import count, listed
 
@@ -51,7 +52,7 @@ def warnings(plan: Plan) -> Block:
 
 
 def closing_blocks(plan: Plan) -> list[Block]:
-    resends = [Note(change.name, ", ".join(change.fields)) for change in plan.resends if not change.held]
+    resends = [Note(change.name, _sources(change)) for change in plan.resends if not change.held]
     unverified = _notes(plan.unverified)
     if len(unverified) > MOST_UNVERIFIED:
         unverified[MOST_UNVERIFIED:] = [f"and {len(unverified) - MOST_UNVERIFIED:,} more, which --format json lists"]
@@ -64,6 +65,11 @@ def closing_blocks(plan: Plan) -> list[Block]:
         Block("Secret variables that this change newly needs", plan.new_variables),
     ]
     return [block for block in blocks if block.entries]
+
+
+def _sources(change: Change) -> str:
+    names = change.item.variables(change.fields)
+    return ", ".join(change.fields) + (f" from {listed(names)}" if names else "")
 
 
 def _released(plan: Plan) -> Iterator[str]:

@@ -69,7 +69,7 @@ def test_what_git_never_declared_or_the_dashboard_edited_is_not_deleted(coder, m
     merge(servers(edited={}))
     coder.edit_server("edited", description="In use")
     coder.add_server("by-hand")
-    assert "Git never declared it" in merge(servers(), code=2).stdout
+    assert "No commit deleted it" in merge(servers(), code=2).stdout
     merge(None, "--overwrite-drift", code=2)
     assert len(coder.servers()) == 2
     merge(None, "--allow-delete", f"{SERVERS}.by-hand", code=2)
@@ -231,3 +231,91 @@ def test_a_flag_that_matches_nothing_is_an_error(coder, run, flag):
     assert f"{flag} {SERVERS}.wki matches nothing" in error
     assert f"Did you mean {SERVERS}.wiki?" in error
     assert coder.writes == []
+
+
+def test_a_rename_survives_a_skipped_run_and_a_revert(coder, merge):
+    merge(servers(a={}))
+    before = coder.servers()["a"]["id"]
+    write_data(servers(b={"previously": "a"}))
+    commit()
+    write_data(servers(c={"previously": "b"}))
+    commit()
+    merge(servers(c={}))
+    merge(servers(d={"previously": "c"}))
+    git("revert", "--no-edit", "HEAD")
+    merge(None)
+    assert {slug: row["id"] for slug, row in coder.servers().items()} == {"c": before}
+
+
+@pytest.mark.parametrize("leaving", [{}, servers() | {"unmanaged": [f"{SERVERS}.a"]}])
+def test_a_skipped_run_deletes_nothing_that_no_plan_showed(coder, merge, leaving):
+    merge(servers(a={}))
+    write_data(leaving)
+    commit()
+    merge(servers(b={}), code=2)
+    assert list(coder.servers()) == ["a", "b"]
+
+
+def test_a_removed_model_answers_to_its_alias(coder, merge, run):
+    merge(providers(claude={}) | models("a", a={}, b={}, old={}))
+    without = providers(claude={}) | models("a", a={})
+    write_data(without | {"unmanaged": ["organizations.default.models.b"]})
+    assert "is an alias" in run("validate", code=1).stderr
+    merge(without | {"unmanaged": ["organizations.default.models.b*"]}, "--target", "organizations.*.models.old")
+    assert list(coder.models()) == ["a", "b"]
+
+
+def test_a_file_that_is_moved_and_split_keeps_its_history(coder, merge):
+    merge(servers(wiki={}))
+    coder.edit_server("wiki", enabled=False)
+    Path("coder-agents.yaml").unlink()
+    write("organizations: {default: {file: default.yaml}}", "coder/coder-agents.yaml")
+    write("mcp_servers: {wiki: {url: 'https://wiki.example.com/mcp'}}", "coder/default.yaml")
+    merge(None, "-c", "coder/coder-agents.yaml", code=2)
+
+
+def test_rotate_does_not_undo_a_change_of_host(coder, merge):
+    merge(servers(wiki={"url": "https://wiki.example.com/mcp?token=${RECONCILER_KEY}"}))
+    merge(None, "--rotate", SERVERS, env={"RECONCILER_KEY": "new"})
+    coder.edit_server("wiki", url="https://failover.example.com/mcp?token=new")
+    assert "--rotate" not in merge(None, "--rotate", SERVERS, code=2).stdout
+
+
+@pytest.mark.parametrize(
+    "file",
+    [
+        providers(claude={"base_url": "https://other.example.net"}),
+        servers(docs={"previously": "trial", "url": "https://other.example.net", "auth_type": "custom_headers"}),
+    ],
+)
+def test_offline_warns_of_stored_secrets_that_adopting_would_move(run, file):
+    write_data({})
+    commit()
+    write_data(file)
+    second = run("plan", "--base", "HEAD", "--offline").stdout.splitlines()[1]
+    assert second.startswith("  if it is live already, its stored")
+    assert "-> https://other.example.net" in second
+
+
+def test_a_variable_for_an_adopted_object_is_announced_even_if_unset(coder, run):
+    coder.add_server("wiki", auth_type="api_key", api_key_header="Authorization", api_key_value="stored")
+    write_data({})
+    commit()
+    write_data(servers(wiki=keyed()))
+    assert "${RECONCILER_KEY} -> https://wiki.example.com" in run("plan", "--base", "HEAD").stdout
+    assert "new host" not in run("plan", "--rotate", SERVERS).stdout
+
+
+def test_the_base_is_read_as_a_checkout_would_give_it(run, tmp_path_factory, monkeypatch):
+    here, shared = Path.cwd(), tmp_path_factory.mktemp("shared")
+    monkeypatch.chdir(shared)
+    write("From a submodule.", "prompt.md")
+    commit()
+    monkeypatch.chdir(here)
+    write("*.md text eol=crlf", ".gitattributes")
+    write("---\r\nname: a\r\n---\r\nDo it.\r\n", "SKILL.md")
+    write("system_prompt: {file: shared/prompt.md}\npersonal_skills: {a: {file: SKILL.md}}")
+    commit()
+    git("-c", "protocol.file.allow=always", "submodule", "add", str(shared), "shared")
+    commit()
+    assert actions(run("plan", "--base", "HEAD", "--offline", "--format", "json")) == {}

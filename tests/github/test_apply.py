@@ -169,3 +169,21 @@ def test_an_enterprise_server_is_told_how_to_keep_the_backup(repository, deploy,
     result = runner.run("apply")
     assert (result.artifacts, Path(result.outputs["backup"]).is_dir()) == ({}, True)
     assert "--enterprise-server" in result.annotations("warning")[0]
+
+
+def test_a_held_secret_is_sent_once_the_drift_is_settled(deploy, runner, hub, run):
+    coder = deploy(RECONCILER_KEY="a-secret")
+    write_data(servers(wiki=keyed()))
+    run("init", "--action", REFERENCE)
+
+    def declare_key(prefix, **fields):
+        write_data(servers(wiki=keyed() | {"api_key_value": f"{prefix} ${{RECONCILER_KEY}}"} | fields))
+        runner.push()
+        runner.run("apply")
+        return coder.box.mcp_secrets("coder", "wiki")["api_key_value"].split()[0]
+
+    assert declare_key("Bearer") == "Bearer"
+    coder.edit_server("wiki", description="By hand")
+    assert declare_key("Token") == "Bearer"
+    assert declare_key("Token", description="By hand") == "Token"
+    assert hub.deployments[-1]["payload"]["unsent"] == []
