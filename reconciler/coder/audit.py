@@ -21,7 +21,7 @@ class Trail(NamedTuple):
     target: str = ""
     action: str = ""
     columns: frozenset[str] = frozenset()
-    parent: tuple[str, str] | None = None  # a column of the row's diff, and its value
+    holding: tuple[str, str] | None = None  # a column of the row's diff, and its value
 
 
 class Author(NamedTuple):
@@ -65,5 +65,5 @@ def _explains(row: Row, trail: Trail) -> bool:
         and trail.target in ("", row.get("resource_target"))
         and trail.action in ("", row.get("action"))
         and (not trail.columns or not trail.columns.isdisjoint(diff))
-        and (not trail.parent or trail.parent[1] in diff.get(trail.parent[0], {}).values())
+        and (not trail.holding or trail.holding[1] in diff.get(trail.holding[0], {}).values())
     )

@@ -11,6 +11,7 @@ from reconciler.redact import redact
 _MOST = 600
 _FIXES = {
     401: "Run `coder login`, or put a new token in CODER_SESSION_TOKEN. An owner's token lasts 7 days by default.",
+    404: "Coder also answers so if the token lacks a role or a scope; use one without scopes.",
     413: "Make the value smaller, or raise the limit of the proxy in front of Coder.",
     429: "Wait a minute and run again, or raise CODER_API_RATE_LIMIT on the server.",
 }

@@ -53,6 +53,10 @@ class Field:
         """What a file would say; None leaves the field out."""
         return live
 
+    def rotatable(self, live: Any, written: Any) -> bool:
+        """Whether sending the written value would change no more than a secret or a variable's value."""
+        return self.secret and bool(written)
+
     def templates(self, written: Any) -> list[str]:
         """The parts that may hold variables."""
         return []

@@ -72,6 +72,11 @@ class Item:
         chosen = {name for name in chosen if not isinstance(self.values[name], Stub)}
         return [variable for name in sorted(chosen) for variable in self.kind.fields[name].variables(self.values[name])]
 
+    @property
+    def has_secret(self) -> bool:
+        secrets = (value for name, value in self.values.items() if self.kind.field(name).secret)
+        return bool(self.variables()) or any(secrets)
+
     def cautions(self) -> list[str]:
         """Things in a declared item that Coder accepts, and the author probably did not mean."""
         literal = [

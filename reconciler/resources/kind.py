@@ -39,6 +39,7 @@ class Stage(IntEnum):
     FIRST_OBJECT = auto()
     OBJECTS = auto()
     POINTERS = auto()
+    AFTER_POINTERS = auto()
     RETIRE_OBJECTS = auto()
     RETIRE_FOUNDATIONS = auto()
 
@@ -186,14 +187,20 @@ class Kind:
         by_key = {self.fold(item.key): item for item in found}
         claimed = {self.fold(item.key) for item in declared}
         moved: dict[Item, Address] = {}
+        renamed_from = {self.fold(item.previously): item for item in found if item.previously is not None}
+
+        def spare(key: str | None) -> Item | None:
+            return None if key is None or self.fold(key) in claimed else by_key.get(self.fold(key))
+
         for item in declared:
-            current = by_key.get(self.fold(item.key))
-            old_key = None if item.previously is None else self.fold(item.previously)
-            old = None if old_key is None or old_key in claimed else by_key.get(old_key)
+            current, old = by_key.get(self.fold(item.key)), spare(item.previously)
             if old and (current or old in moved):
                 message = f"both it and `previously` ({old.key}) exist. Remove `previously`, or delete one of them."
                 raise Invalid([item.problem(message)])
-            if same := current or old:
+            # Else what an earlier commit called it, or what such a commit renamed it to, if this one reverts that.
+            earlier = [values.get(self.key_field) for values in item.formerly]
+            earlier += [other.key for other in [renamed_from.get(self.fold(item.key))] if other]
+            if same := current or old or next((o for o in map(spare, earlier) if o and o not in moved), None):
                 moved[same] = item.address
         return [
             replace(item, address=moved[item]) if moved.get(item, item.address) != item.address else item
@@ -252,6 +259,9 @@ class Kind:
     def can_lose(self, live: Live, item: Item, changes: Mapping[Address, Change]) -> bool:
         """Whether what this object uses may be deleted all the same."""
         return False
+
+    def can_be_recreated(self, live: Live, item: Item) -> bool:
+        return True
 
     def lasting(self, change: Change) -> Iterator[str]:
         """What restoring the backup will not undo, besides secrets."""

@@ -16,10 +16,11 @@ from reconciler.resources.live import Live
 from reconciler.resources.mcp_spec import AUTH_FIELDS, NEEDED_SECRET, OAUTH_CLIENT, OAUTH_EXTRAS, McpServerSpec
 from reconciler.resources.secrets import Headers, Secret
 from reconciler.resources.shared import Shared
-from reconciler.resources.urls import Url, WithVariables, is_web_url, origin
+from reconciler.resources.urls import Url, WithVariables, is_web_url, origin, url_faults
 from reconciler.words import listed
 
 DISCOVERY_SECONDS = 200
+SIGN_IN_AGAIN = "Every user must sign in to this server again."
 TOOL_LISTS = ("tool_allow_list", "tool_deny_list")
 STORED_FLAGS = {
     "api_key_value": "has_api_key",
@@ -58,6 +59,7 @@ class McpServers(Shared):
     family = abilities.MCP_SERVERS
     families = (family,)
     resource = "mcp_server_config"
+    audit_key = "slug"
     lost_on_delete = "the choice of deleted MCP servers in existing chats"
 
     def fold(self, key: str) -> str:
@@ -82,6 +84,7 @@ class McpServers(Shared):
         return name in AUTH_FIELDS[values["auth_type"]] or not any(name in names for names in AUTH_FIELDS.values())
 
     def faults(self, values: Values) -> Iterable[Fault]:
+        yield from url_faults(self.fields, values)
         for name in ("slug", "display_name", "url"):
             if not values[name]:
                 yield Fault(f"Its `{name}` is empty.", (name,))
@@ -92,7 +95,9 @@ class McpServers(Shared):
         if not _discovers(values) and (empty := [name for name in OAUTH_CLIENT if values.get(name) == ""]):
             yield Fault(f"Its OAuth client lacks {listed(empty)}.", tuple(empty))
         revocation = origin(values.get("oauth2_revocation_url") or "https://host")
-        if not re.fullmatch(r"https://.*|http://(localhost|127(\.\d+){3}|\[::1\])(:\d+)?", revocation):
+        if not re.fullmatch(
+            r"https://.*|http://(localhost|127(\.(1?\d?\d|2[0-4]\d|25[0-5])){3}|\[::1\])(:\d+)?", revocation
+        ):
             yield Fault("Coder needs https for `oauth2_revocation_url`.", ("oauth2_revocation_url",))
         if both := [tool for tool in values["tool_deny_list"] if tool in values["tool_allow_list"]]:
             yield Fault(
@@ -151,13 +156,16 @@ class McpServers(Shared):
             yield "Coder will discover its OAuth endpoints and register a client there."
         elif change.action == "update":
             if _ends_sign_ins(change) and change.after["auth_type"] == "oauth2":
-                yield "Every user must sign in to this server again."
+                yield SIGN_IN_AGAIN
             if change.touches("auth_type") and AUTH_FIELDS[change.before["auth_type"]]:
                 yield f"Its {change.before['auth_type']} credentials are deleted for good."
             if change.touches("slug"):
                 yield f"Its tools are renamed to {change.after['slug']}__<tool>."
             if change.touches("tool_allow_list") and not change.after["tool_allow_list"]:
                 yield "With no allow list, every tool that is not denied is offered."
+            undenied = [t for t in change.before["tool_deny_list"] if t not in change.after["tool_deny_list"]]
+            if undenied and not change.after["tool_allow_list"]:
+                yield f"Agents are now offered {listed(undenied)}."
 
     def credentials(self, values: Values) -> Iterable[Credential]:
         url, auth_type = values["url"], values["auth_type"]
@@ -178,8 +186,11 @@ class McpServers(Shared):
 
     def review(self, live: Live, section: Section, changes: Sequence[Change]) -> Iterable[Problem]:
         yield from super().review(live, section, changes)
-        # Coder checks none of this on an update, and would store a server that cannot sign in.
         for change in changes:
+            if SIGN_IN_AGAIN in change.notes and not self.has_access_lists(live):
+                kept = "Coder 2.36 does not make users sign in again: their tokens are used with the new settings."
+                change.notes[change.notes.index(SIGN_IN_AGAIN)] = kept
+            # Coder checks none of this on an update, and would store a server that cannot sign in.
             if not change.want or not change.touches("auth_type"):
                 continue
             auth_type = change.after["auth_type"]

@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import Any, get_args
 
 from reconciler.resources.item import Values
-from reconciler.resources.model_config_spec import PRICES, ModelConfig
+from reconciler.resources.model_config_spec import EFFORTS, PRICES, ModelConfig
 from reconciler.resources.spec import Spec
 
 BRANCHES = {"azure": "openai", "bedrock": "anthropic", "openai-compat": "openaicompat"}
@@ -84,6 +84,12 @@ def lookup(config: Values, path: str) -> Any:
     for name in path.split("."):
         value = value.get(name) if isinstance(value, dict) else None
     return value
+
+
+def offers_effort(config: Values, effort: str | None) -> bool:
+    """No effort at all is always possible."""
+    most = lookup(config, "reasoning_effort.max")
+    return not effort or (most in EFFORTS and effort in EFFORTS[: EFFORTS.index(most) + 1])
 
 
 def cautions(config: Values) -> Iterator[str]:

@@ -76,13 +76,13 @@ class _Matching:
         for group in groups.values():
             self.settle(group, list(self.candidates(sought(group[0]) or {})))
 
-    def settle(self, group: list[Item], twins: list[Item]) -> None:
+    def settle(self, group: list[Item], twins: list[Item], *, guess: bool = True) -> None:
         for alike, exact in ((_same_display_name, False), (_same_values, True), (_same_display_name, False)):
             for item in list(group) if len(group) > 1 or len(twins) > 1 else ():
                 fitting = [twin for twin in twins if alike(item, twin)]
                 rivals = [other for other in group if fitting and alike(other, fitting[0])]
                 # Twins that are equal in every value can be taken in order, if none would be left to delete.
-                if fitting and (len(fitting) == len(rivals) == 1 or (exact and len(fitting) <= len(rivals))):
+                if fitting and (len(fitting) == len(rivals) == 1 or (exact and guess and len(fitting) <= len(rivals))):
                     self.pair(item, fitting[0])
                     group.remove(item)
                     twins.remove(fitting[0])
@@ -123,10 +123,14 @@ def match_models(declared: Sequence[Item], found: Sequence[Item]) -> list[Item]:
     by_alias = {item.address: item for item in found if not item.id and item not in matching.pairs}
     for item in [item for item in matching.waiting if item.address in by_alias]:
         matching.pair(item, by_alias[item.address])
-    nameless = {
-        item.values["model"]: item.values for item in found if "nameless" in item.facts and item not in matching.pairs
-    }
-    matching.claim(lambda item: nameless.get(item.values["model"]))
+    reverted = {identity(item.previously): item.values for item in found if item.previously}
+    matching.claim(lambda item: reverted.get(identity(item.values)))
+    nameless: dict[str, list[Item]] = {}
+    for item in found:
+        if "nameless" in item.facts and item not in matching.pairs:
+            nameless.setdefault(item.values["model"], []).append(item)
+    for model, twins in nameless.items():
+        matching.settle([item for item in matching.waiting if item.values["model"] == model], twins, guess=False)
 
     spare = [item for item in found if item not in matching.pairs]
     keys = dict(zip(spare, natural_keys(spare, (item.key for item in declared)), strict=True))
@@ -135,7 +139,9 @@ def match_models(declared: Sequence[Item], found: Sequence[Item]) -> list[Item]:
 
 def _placed(found: Item, declared: Item | None, natural_key: str) -> Item:
     if not declared:
-        return replace(found, address=(*found.address[:-1], natural_key), aka=None if found.id else found.address)
+        return replace(
+            found, address=(*found.address[:-1], natural_key), aka=None if found.id else found.aka or found.address
+        )
     placed = replace(found, address=declared.address, aka=found.address if found.id else None)
     provider = declared.values["provider"]
     visible = found.facts.get("nameless")  # the names that this token can see, if the provider may be hidden from it

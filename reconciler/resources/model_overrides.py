@@ -10,18 +10,15 @@ from reconciler.address import ORGANIZATIONS
 from reconciler.coder.abilities import CHAT_CONFIG, Unsupported
 from reconciler.coder.server import Row
 from reconciler.errors import Problem
+from reconciler.resources.advisor import ADVISOR, NO_MODEL
 from reconciler.resources.default_model import ModelPointer
 from reconciler.resources.enabling import enabled_meanwhile, review_enabling, values_after
 from reconciler.resources.item import Change, Item, Section, Values
 from reconciler.resources.live import Live
-from reconciler.resources.model_config import lookup
-from reconciler.resources.model_config_spec import EFFORTS
+from reconciler.resources.model_config import offers_effort
 from reconciler.resources.models import CONFIG, MODELS
 from reconciler.resources.providers import PROVIDERS
-from reconciler.resources.settings import ADVISOR
 from reconciler.resources.spec import Spec, about
-
-NO_MODEL = "00000000-0000-0000-0000-000000000000"
 
 
 class OverrideSpec(Spec):
@@ -100,8 +97,7 @@ class Override(ModelPointer):
             )
         yield from review_enabling(live, change, MODELS, address)
         yield from review_enabling(live, change, PROVIDERS, provider)
-        effort, most = change.after["reasoning_effort"], lookup(model[CONFIG], "reasoning_effort.max")
-        if effort and (most not in EFFORTS or EFFORTS.index(effort) > EFFORTS.index(most)):
+        if not offers_effort(model[CONFIG], effort := change.after["reasoning_effort"]):
             yield change.item.problem(
                 f"{address[-1]} does not offer the effort {effort}. Raise its `model_config.reasoning_effort.max`."
             )

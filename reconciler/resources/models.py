@@ -62,6 +62,7 @@ class Models(Shared):
     family = abilities.MODELS
     families = (family, abilities.CHAT_CONFIG)
     resource = "chat_model_config"
+    audit_key = "model"
     lost_on_delete = "users' own settings for deleted models"
 
     def declared(self, key: str, spec: ModelSpec) -> Values:
@@ -163,6 +164,10 @@ class Models(Shared):
         yield from super().consequences(change)
         if change.action == "delete":
             yield "Chats that use it fall back to the default model."
+        elif change.have and change.touches(CONFIG):
+            most = model_config.lookup(change.before[CONFIG], "reasoning_effort.max")
+            if not model_config.offers_effort(change.after[CONFIG], most):
+                yield f"It no longer offers the effort {most}. Coder does not revisit an override that names it."
 
     def advise(self, changes: Sequence[Change]) -> None:
         created = [change for change in changes if change.action == "create"]
@@ -208,7 +213,7 @@ class Models(Shared):
             yield "Coder refuses a model with a slash on OpenRouter as type openai. Use a provider of type openrouter."
 
     def stage(self, live: Live, change: Change) -> Stage:
-        if change.action == "delete" or (change.disables and not change.touches(CONFIG)):
+        if change.action == "delete" or (change.disables and not change.touches("provider", "model", CONFIG)):
             return Stage.RETIRE_OBJECTS
         section = change.item.section
         if change.action == "create" and not live.items(section):

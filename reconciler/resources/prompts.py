@@ -25,6 +25,8 @@ def oversize(live: Live, text: str) -> Iterator[str]:
     cap, size = live.server.prompt_cap(), byte_size(text)
     if size > cap:
         yield f"the text is {size:,} bytes once sanitized, and Coder takes {cap:,}. Cut {size - cap:,} bytes."
+        if not live.server.deployment_config():
+            yield "that is Coder's default cap. If this server has a higher one, only an owner's token can see it."
     elif byte_size(json.dumps(text, ensure_ascii=False)) > 2 * cap - 100:
         yield f"the text is {size:,} bytes, but its escapes take the request past Coder's {2 * cap:,}. Shorten it."
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import get_args
 
 from reconciler import variables
-from reconciler.coder.abilities import CHAT_CONFIG, Need, Right
+from reconciler.coder.abilities import CHAT_CONFIG, OWNER_OR_AUDITOR, Need, Right
 from reconciler.coder.audit import Trail
 from reconciler.coder.server import Row, segment
 from reconciler.errors import Problem
@@ -14,8 +14,8 @@ from reconciler.resources.kind import Kind, Stage, Undeclared
 from reconciler.resources.live import Live
 from reconciler.resources.provider_spec import ProviderSpec, ProviderType
 from reconciler.resources.secrets import UNKNOWN, KeyPool, Secret, mask
-from reconciler.resources.seeded import GUARDED, seeded_providers
-from reconciler.resources.urls import Url
+from reconciler.resources.seeded import GUARDED, review_seeded, seed_of
+from reconciler.resources.urls import Url, url_faults
 from reconciler.words import listed
 
 ROUTE = "/api/v2/ai/providers"
@@ -62,6 +62,7 @@ class Providers(Kind):
         return block | {"settings": block.get("settings", {})} if item.values["type"] == "bedrock" else block
 
     def faults(self, values: Values) -> Iterable[Fault]:
+        yield from url_faults(self.fields, values)
         if values.get("base_url") == "":
             yield Fault("Coder needs a `base_url` for every type of provider.", ("base_url",))
         if len(values.get("api_keys", ())) > MOST_KEYS:
@@ -77,6 +78,13 @@ class Providers(Kind):
 
     def needs(self, live: Live, section: Section, action: str) -> Iterable[Need]:
         return [Need("an owner", (Right("ai_provider", action),))]
+
+    def write_needs(self, live: Live, change: Change) -> Iterable[Need]:
+        if change.touches(*GUARDED):
+            yield OWNER_OR_AUDITOR._replace(role="an owner's unrestricted token, to see whether Coder seeds it")
+
+    def can_be_recreated(self, live: Live, item: Item) -> bool:
+        return not seed_of(live.server, item.key)
 
     def sees_all(self, live: Live) -> bool:
         return live.server.get_if_allowed(ROUTE) is not None
@@ -125,7 +133,7 @@ class Providers(Kind):
         if not change.want:
             return [Trail("ai_provider", change.have.id, action="create")]
         columns = frozenset(name.partition(".")[0] for name in change.fields)
-        keys = [Trail("ai_provider_key", parent=("provider_id", change.have.id))] if "api_keys" in columns else []
+        keys = [Trail("ai_provider_key", holding=("provider_id", change.have.id))] if "api_keys" in columns else []
         return [Trail("ai_provider", change.have.id, action="write", columns=columns), *keys]
 
     def consequences(self, change: Change) -> Iterable[str]:
@@ -164,16 +172,7 @@ class Providers(Kind):
 
     def _review(self, live: Live, change: Change) -> Iterator[str]:
         after = change.after
-        seeds = seeded_providers(live.server).get(change.item.key) if change.touches(*GUARDED) else None
-        if seeds:
-            for name in GUARDED:
-                if name in change.fields and change.fields[name].resend:
-                    del change.fields[name]  # it cannot be checked against what Coder starts with
-            if guarded := [name for name in GUARDED if name in change.fields]:
-                yield (
-                    f"Coder seeds this provider from its own environment, and would not start again after a change to "
-                    f"{listed(guarded)}. Remove {listed(seeds)} from the server, restart it, then apply."
-                )
+        yield from review_seeded(live.server, change)
         if change.touches(*SETTINGS) and _lacks_models(after) and not live.server.is_2_36():
             yield "Coder needs `settings.model` and `settings.small_fast_model`, unless `protocol` is mantle."
         anchors = ("settings.region", "settings.role_arn", *AWS_KEYS)

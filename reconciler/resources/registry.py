@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from reconciler.address import Address
+from reconciler.resources.advisor import ADVISOR
 from reconciler.resources.default_model import DEFAULT_MODEL
 from reconciler.resources.kind import Kind
 from reconciler.resources.mcp_servers import MCP_SERVERS
@@ -20,6 +21,7 @@ KINDS: tuple[Kind, ...] = (
     SYSTEM_PROMPT,
     PLAN_MODE_INSTRUCTIONS,
     *SETTINGS,
+    ADVISOR,
     PROVIDERS,
     ORGANIZATION_PROMPT,
     DEFAULT_MODEL,

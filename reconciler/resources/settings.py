@@ -11,7 +11,7 @@ from reconciler.coder.audit import Trail
 from reconciler.resources.item import Change, Item, Section, Values
 from reconciler.resources.kind import VALUE, Kind
 from reconciler.resources.live import Live
-from reconciler.resources.spec import Spec, about, required
+from reconciler.resources.spec import Spec, required
 
 EXPERIMENTAL = "/api/experimental/chats/config"
 _UNITS = {"d": 86_400_000, "h": 3_600_000, "m": 60_000, "s": 1000, "ms": 1}
@@ -55,13 +55,6 @@ class Duration(Spec):
 
 class ComputerUse(Spec):
     value: Literal["anthropic", "openai"] = required("A provider type.")
-
-
-class AdvisorSpec(Spec):
-    hints = {"model_config_id": "The advisor's model is `model_overrides.advisor` in an organization."}
-
-    max_uses_per_run: int = about("How often one run may ask the advisor. 0 is no limit.", 0, ge=0, lt=2**31)
-    max_output_tokens: int = about("The longest answer. 0 is Coder's default.", 0, ge=0, lt=2**31)
 
 
 class Setting(Kind):
@@ -155,22 +148,6 @@ class Experiment(Setting):
         return EXPERIMENTAL + self.route
 
 
-class Advisor(Experiment):
-    def parse(self, row: Values) -> Values:
-        return {name: row.get(name, 0) for name in self._spec_defaults}
-
-    def body(self, live: Live, values: Values) -> Values:
-        # On 2.36 the same PUT holds the advisor's model, which it would clear.
-        current = live.send("GET", self.url(live)) if live.server.is_2_36() else {}
-        return {name: current[name] for name in ("model_config_id", "reasoning_effort") if name in current} | values
-
-    def reset(self, values: Values) -> Values:
-        return dict(self._spec_defaults)
-
-
-ADVISOR = Advisor(
-    "advisor", AdvisorSpec, "", None, "advisor_{}", "The advisor's limits. Needs the chat-advisor experiment."
-)
 SETTINGS = (
     WorkspaceTtl(
         "workspace_ttl",
@@ -228,5 +205,4 @@ SETTINGS = (
         "computer_use_provider",
         "Whose model drives the virtual desktop. Needs the chat-virtual-desktop experiment.",
     ),
-    ADVISOR,
 )

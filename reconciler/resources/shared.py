@@ -20,6 +20,8 @@ class Shared(Kind):
     family: Family
     resource: str
     """Its name in `/authcheck` and in the audit log."""
+    audit_key: str
+    """The field by which the audit row of a deleted object is found."""
 
     def parse(self, live: Live, section: Section, row: Row) -> Item:
         raise NotImplementedError
@@ -91,8 +93,8 @@ class Shared(Kind):
         if not self.has_access_lists(live):
             return []  # auditing came with them
         if not change.have:
-            name, organization = change.after.get("display_name"), live.organization(change.address)
-            return [Trail(self.resource, organization_id=organization.id, target=name, action="delete")] if name else []
+            key, organization = (self.audit_key, change.after[self.audit_key]), live.organization(change.address)
+            return [Trail(self.resource, organization_id=organization.id, action="delete", holding=key)]
         if not change.want:
             return [Trail(self.resource, change.have.id, action="create")]
         return [Trail(self.resource, change.have.id, action="write", columns=frozenset(self.audit_columns(change)))]

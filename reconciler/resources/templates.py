@@ -76,22 +76,22 @@ class Templates(Kind):
             aka = others.address if others.values[ALLOWED] else None
             rest = (address for address in found if address not in named and address[-1] != OTHERS)
             wanted += [Item(self, address, others.values, aka=aka, place=others.place) for address in rest]
-            if others.address in found and not (others.values[ALLOWED] and self._blocks_any(live)):
+            if others.address in found and (not others.values[ALLOWED] or self._lists_every_template(live)):
                 wanted.append(others)
+            for address, item in named.items():
+                if (
+                    ALLOWED not in item.values
+                    and found.get(address, others).values.get(ALLOWED) != others.values[ALLOWED]
+                ):
+                    found[address].remarks = ('It is named, so "*" does not apply to it. Give it `agents_allowed`.',)
         return [item if item.address not in found else _comparable(item, found[item.address]) for item in wanted]
 
-    def _blocks_any(self, live: Live) -> bool:
-        """Whether the allow list must stay, for the file or for an organization that it leaves alone."""
-        opened, listed = set(), allow_list.listed_ids(live)
-        for section, items in live.declared.items():
-            if section.kind is self:
-                if any(item.values.get(ALLOWED) is False for item in items):
-                    return True
-                declared = {item.key: item.values.get(ALLOWED) for item in items}
-                opened |= {t.id for t in live.items(section).values() if declared.get(t.key, declared.get(OTHERS))}
-        return bool(listed) and any(
-            not row["deprecated"] and row["id"] not in listed | opened for row in all_templates(live)
-        )
+    def _lists_every_template(self, live: Live) -> bool:
+        """Whether the allow list blocks only future templates, and nothing in the file wants it to block any."""
+        declared = (item for section, items in live.declared.items() if section.kind is self for item in items)
+        if any(item.values.get(ALLOWED) is False for item in declared):
+            return False
+        return allow_list.listed_ids(live) >= {row["id"] for row in all_templates(live) if not row["deprecated"]}
 
     def trails(self, live: Live, change: Change) -> Iterable[Trail]:
         if change.have and change.have.id != OTHERS:

@@ -13,12 +13,14 @@ def parse(text: str) -> SplitResult | None:
     except ValueError:
         return None
     authority = re.fullmatch(r"([^ {}]*@)?(\[[^ ]*\]|[^ :{}|\\^`]*)(:[0-9]*)?", url.netloc)
-    return url if authority and not re.search("%(?![0-9A-Fa-f]{2})", url.path) else None
+    return url if authority and not re.search("%(?![0-9A-Fa-f]{2})", f"{url.path} {url.fragment}") else None
 
 
 def is_valid(text: str) -> bool:
-    """A scheme, and a host or an opaque part."""
+    """A scheme, and a host or an opaque part; or a file with a path."""
     url = parse(text)
+    if url and url.scheme == "file":
+        return len(url.path) > 1
     return bool(url and url.scheme and (url.netloc or url.path[:1] not in ("", "/")))
 
 

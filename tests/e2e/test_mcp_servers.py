@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from reconciler.errors import CoderError
 from tests.support import actions, keyed, servers, write, write_data
 
 SERVERS = "organizations.default.mcp_servers"
@@ -194,3 +195,33 @@ def test_discovered_oauth_values_are_the_servers(start, run):
     assert json.loads(run("plan", "--format", "json").stdout)["changes"] == []
     write_data(servers(wiki={"auth_type": "oauth2"}, plain={"auth_type": "oauth2"}))
     assert "discovers OAuth settings only for a new server" in run("plan", code=1).stderr
+
+
+def test_unmanaged_is_not_got_round_or_silently_missed(coder, run):
+    coder.add_server("trial")
+    write_data(servers(docs={"previously": "trial"}) | {"unmanaged": ["organizations.cod*.mcp_servers.trial"]})
+    assert "would take over trial, which is `unmanaged`" in run("plan", code=1).stderr
+    write_data(servers() | {"unmanaged": ["organizations.defualt.mcp_servers.trial"]})
+    assert "names no organization" in run("plan").stdout
+
+
+@pytest.mark.parametrize("end", [":abc/mcp", "{x}/mcp", "/a%zz", "/mcp#50%", "/${RECONCILER_KEY}"])
+def test_a_url_that_coder_would_refuse_fails_before_any_write(coder, run, end):
+    write_data(servers(first={}, wiki={"url": f"https://wiki.example.com{end}"}))
+    run("apply", "--auto-approve", env={"RECONCILER_KEY": "100%"}, code=1)
+    assert coder.servers() == {}
+    with pytest.raises((AssertionError, CoderError), match="Validation failed"):
+        coder.add_server("wiki", url=f"https://wiki.example.com{end}".replace("${RECONCILER_KEY}", "100%"))
+
+
+@pytest.mark.parametrize("url", ["https://$host.example.com/x", "file:///example.com/x", "https://[::1]:1/a b?c=%"])
+def test_an_odd_url_that_coder_holds_round_trips(coder, run, url):
+    coder.add_server("wiki", url=url)
+    run("import")
+    assert actions(run("plan", "--format", "json")) == {}
+
+
+def test_a_tool_that_is_no_longer_denied_has_a_note(coder, run):
+    coder.add_server("wiki", tool_deny_list=["delete"])
+    write_data(servers(wiki={}))
+    assert "! Agents are now offered delete." in run("plan").stdout

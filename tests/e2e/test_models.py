@@ -176,3 +176,30 @@ def test_import_keeps_keys_newer_than_this_release(start, run):
         {"openai_config": {"reasoning_model": True}},
     )
     assert run("plan").stdout == "No changes.\n"
+
+
+def test_the_advisors_limits_beside_a_deleted_model(coder, run):
+    write_data(with_overrides(models("big", big={}, old={}), advisor={"model": "old"}))
+    run("apply", "--auto-approve")
+    coder.call("DELETE", f"{coder.models_path()}/{coder.models()['old']['id']}")
+    limits = {"settings": {"advisor": {"max_uses_per_run": 3}}}
+    write_data(limits)
+    run("plan", code=1 if coder.is_2_36 else 0)
+    write_data(limits | with_overrides(models("big", big={}), advisor={}))
+    run("apply", "--auto-approve")
+    assert run("plan").stdout == "No changes.\n"
+
+
+def test_an_override_on_a_model_that_is_repaired_and_disabled(coder, run):
+    coder.add_provider("gone")
+    coder.add_model("big", "gone")
+    coder.call("DELETE", f"{PROVIDERS}/gone")
+    write_data(with_overrides(models(big={"enabled": False}), general={"model": "big"}))
+    run("apply", "--auto-approve")
+    assert run("plan").stdout == "No changes.\n"
+
+
+def test_lowering_the_effort_has_a_note(coder, run):
+    coder.add_model("big", **EFFORT)
+    write_data(models(big={}))
+    assert "It no longer offers the effort medium" in run("plan").stdout

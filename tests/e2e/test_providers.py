@@ -1,5 +1,6 @@
 import pytest
 
+from reconciler.sandbox import Fault
 from tests.support import actions, models, providers, write_data
 
 KEYS = {f"RECONCILER_K{number}": f"sk-{number}-aaaaaaaaaaaaaaaaaaaa-{number}" for number in range(1, 5)}
@@ -146,3 +147,27 @@ def test_a_seeded_provider_is_not_changed_so_that_coder_cannot_start(start, run,
 
     write_data(providers(**{name: {"display_name": "Renamed"}, "claude": change}))
     assert len(actions(run("apply", "--auto-approve", "--format", "json", env=KEYS))) == 2
+
+
+def test_a_seeded_provider_can_be_repaired_and_its_deletion_is_final(start, run):
+    coder = start("2.36")
+    for name in ("first", "second"):
+        coder.box.seed_provider(name, "anthropic", "https://llm.example.com", ["from-the-environment"])
+    write_data(providers(first={"base_url": "https://new.example.com"}, second={}))
+    assert "renumber the later ones" in run("plan", code=1).stderr
+    coder.edit_provider("first", base_url="https://typo.example.com")
+    write_data(providers(first={}, second={}))
+    run("apply", "--auto-approve")
+    assert coder.providers()["first"]["base_url"] == "https://llm.example.com"
+    destroyed = run("destroy", "--auto-approve").stdout
+    assert "It will not do so again, and no undo can." in destroyed
+    assert "To undo" not in destroyed
+
+
+def test_a_token_that_cannot_see_what_is_seeded_cannot_change_a_url(start, run):
+    coder = start()
+    coder.add_provider()
+    write_data(providers(claude={"base_url": "https://new.example.com"}))
+    coder.box.inject(Fault(path="authcheck", skip=1, body={"0": True, "1": False}))
+    assert "to see whether Coder seeds it" in run("apply", "--auto-approve", code=1).stderr
+    assert coder.writes == []

@@ -1,4 +1,5 @@
 import json
+import os
 import stat
 import subprocess
 from pathlib import Path
@@ -106,6 +107,10 @@ def test_only_a_plan_is_read_or_overwritten(coder, run):
     before = write_data(servers()).read_text()
     assert "is not overwritten" in run("plan", "--out", "coder-agents.yaml", code=1).stderr
     assert Path("coder-agents.yaml").read_text() == before
+    os.mkfifo("pipe")
+    Path("link").symlink_to(write("", "empty"))
+    for name in ("pipe", "link"):
+        assert "is not overwritten" in run("plan", "--out", name, code=1).stderr
     assert "not a saved plan" in run("apply", "coder-agents.yaml", code=1).stderr
     run("plan", "--out", "plan.json")
     run("plan", "--out", "plan.json")

@@ -34,6 +34,7 @@ def test_destroy_purges_only_what_a_target_names(coder, run):
     assert (
         "To do it: --target settings.retention_days" in run("destroy", "--auto-approve", "--target", "settings").stdout
     )
+    run("destroy", "--auto-approve", "--target", "*.*")
     assert coder.call("GET", coder.config_path("retention-days")) == {"retention_days": 0}
     assert len(actions(run("plan", "--format", "json"))) == 7
     run("destroy", "--auto-approve", "--target", "settings.retention_days")

@@ -68,3 +68,11 @@ def test_the_allow_list_keeps_other_organizations_and_does_not_empty_itself(star
         run("apply", "--auto-approve")
         listed = coder.call("GET", coder.config_path("template-allowlist"))["template_ids"]
         assert (theirs in listed, len(listed)) == (True, size)
+
+
+def test_the_wildcard_leaves_named_and_unmanaged_templates_alone(coder, run):
+    declare({"docker": {"description": ""}, "*": {"agents_allowed": False}})
+    assert 'It is named, so "*" does not apply to it' in run("apply", "--auto-approve").stdout
+    blocked = ["organizations.default.templates.payments-python"]
+    write_data({"organizations": {"default": {"templates": {"*": {"agents_allowed": True}}}}, "unmanaged": blocked})
+    assert run("plan").stdout == "No changes.\n"

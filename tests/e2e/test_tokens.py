@@ -93,3 +93,14 @@ def test_the_default_organization_has_two_names(coder, run):
     assert len(actions(run("plan", "--target", "organizations.default", "--format", "json"))) == 1
     write("organizations: {coder: {}, default: {}}")
     assert "also declared as `default`" in run("plan", code=1).stderr
+
+
+def test_twins_on_hidden_providers_are_never_guessed(coder, run):
+    for name in "pq":
+        coder.add_provider(name)
+        coder.add_model("big", name, display_name=name)
+        coder.edit_provider(name, enabled=False)
+    write_data(models(**{name: {"provider": name, "model": "big", "display_name": name} for name in "qp"}))
+    run("drift", env=coder.token("auditor"))
+    write_data(models(**{name: {"provider": name, "model": "big"} for name in "qp"}))
+    assert "cannot tell which model this is" in run("drift", env=coder.token("auditor"), code=1).stderr

@@ -126,3 +126,17 @@ def test_a_backup_of_format_1_still_restores(start, run):
     )
     run("apply", "-c", "backup.yaml", "--auto-approve", env=secrets)
     assert actions(run("plan", "--target", "providers", "--target", "organizations.*.m*", "--format", "json")) == {}
+
+
+def test_an_earlier_token_in_a_url_is_asked_for_and_not_saved(coder, run):
+    write_data(servers(wiki={"url": "https://wiki.example.com/?k=${RECONCILER_KEY}"}))
+    run("apply", "--auto-approve", env=KEY)
+    applied = run("apply", "--auto-approve", env={"RECONCILER_KEY": "another"})
+    assert "Undoing it needs RECONCILER_WIKI_URL_K." in applied.stdout
+    run(*undo_command(applied), "--auto-approve", env={"RECONCILER_WIKI_URL_K": KEY["RECONCILER_KEY"]})
+    assert coder.servers()["wiki"]["url"].endswith(KEY["RECONCILER_KEY"])
+
+    coder.edit_server("wiki", description=KEY["RECONCILER_KEY"])
+    write_data(servers(wiki={"url": "https://wiki.example.com/?k=none"}))
+    texts = [run("apply", "--auto-approve", env=KEY).output, *map(Path.read_text, Path(".reconciler").rglob("*.yaml"))]
+    assert [text for text in texts if KEY["RECONCILER_KEY"] in text] == []

@@ -49,7 +49,11 @@ def config(call: Call) -> Json:
     state = call.state
     seeded = {(provider["name"], provider["type"]): provider for provider in state.seeded_providers}
     indexed = [provider for key, provider in seeded.items() if key not in _SINGLE_PROVIDER_FLAGS]
-    options = [_option(flag, "", key in seeded) for key, flag in _SINGLE_PROVIDER_FLAGS.items()]
+    options = [
+        _option(spelling, "", key in seeded)
+        for key, flag in _SINGLE_PROVIDER_FLAGS.items()
+        for spelling in (flag, flag.replace("ai-gateway-", "aibridge-"))  # both show, whichever was set
+    ]
     chat: Json = {"debug_logging_enabled": False}
     if state.release.configurable_prompt_cap:
         chat["max_prompt_bytes"] = state.prompt_cap
