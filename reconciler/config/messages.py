@@ -49,7 +49,7 @@ def explain(
         where, node = place, block
         for step in path:
             where = place_of(node, step, where)
-            node = node.get(step) if isinstance(node, dict) else node[step] if isinstance(node, list) else None  # type: ignore[index]
+            node = _child(node, step)
         if kind == "extra_forbidden":
             owner = _spec_at(spec, path[:-1])
             keys = [info.alias or name for name, info in owner.model_fields.items()]
@@ -73,6 +73,12 @@ def explain(
             )
         steps = () if list(spec.model_fields) == ["value"] else map(str, path)
         yield Problem(f"{format_address((*address, *steps))}: {message}", where)
+
+
+def _child(node: Any, step: int | str) -> Any:
+    if isinstance(node, list) and isinstance(step, int):
+        return node[step]
+    return node.get(step) if isinstance(node, dict) else None
 
 
 def _spec_at(spec: type[Spec], path: tuple[int | str, ...]) -> type[Spec]:

@@ -17,7 +17,7 @@ from reconciler.words import listed
 # A small plan runs in order, so a failure leaves the least behind. Waiting would save little.
 ONE_AT_A_TIME_UP_TO = 10
 MOST_AT_ONCE = 24
-MOST_IN_ONE_SECTION = 6  # they take turns on a lock in Coder, each holding a database connection
+MOST_IN_ONE_SECTION = 10  # they take turns on a lock in Coder, each holding a database connection
 
 
 @dataclass

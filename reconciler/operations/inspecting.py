@@ -12,7 +12,7 @@ from reconciler.words import suggestion
 
 def load_all(config: Path, environment: str | None) -> list[Desired]:
     """The named environment, or each of them, with every problem at once."""
-    names = [environment] if environment else environment_names(config) or [None]  # type: ignore[list-item]
+    names: list[str | None] = [environment] if environment else [*environment_names(config)] or [None]
     loaded, failures = [], dict[Problem, list[str | None]]()
     for name in names:
         try:

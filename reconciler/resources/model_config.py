@@ -76,7 +76,7 @@ def split(config: Values, spec: type[Spec] = ModelConfig) -> tuple[Values, Value
             known[name] = value
         else:
             extra[name] = value
-    return tuple({name: part for name, part in side.items() if part != {}} for side in (known, extra))  # type: ignore[return-value]
+    return {k: v for k, v in known.items() if v != {}}, {k: v for k, v in extra.items() if v != {}}
 
 
 def lookup(config: Values, path: str) -> Any:

@@ -117,7 +117,7 @@ def match_models(declared: Sequence[Item], found: Sequence[Item]) -> list[Item]:
             )
     matching.claim(lambda item: item.previously)
     for age in range(max((len(item.formerly) for item in matching.waiting), default=0)):
-        matching.claim(lambda item, age=age: item.formerly[age] if age < len(item.formerly) else None)  # type: ignore[misc]
+        matching.claim({item: item.formerly[age] for item in matching.waiting if age < len(item.formerly)}.get)
 
     # What is left may be an alias from an earlier commit, or a model whose provider is gone or hidden.
     by_alias = {item.address: item for item in found if not item.id and item not in matching.pairs}

@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 
 from reconciler.errors import CoderError
-from tests.support import actions, keyed, servers, write, write_data
+from reconciler.sandbox import Fault
+from tests.support import actions, combined, keyed, models, providers, servers, write, write_data
 
 SERVERS = "organizations.default.mcp_servers"
 KEY = {"RECONCILER_KEY": "the-first-secret"}
@@ -225,3 +226,23 @@ def test_a_tool_that_is_no_longer_denied_has_a_note(coder, run):
     coder.add_server("wiki", tool_deny_list=["delete"])
     write_data(servers(wiki={}))
     assert "! Agents are now offered delete." in run("plan").stdout
+
+
+@pytest.mark.parametrize("nothing", ["null", "absent", "empty"])
+def test_null_absent_and_empty_on_the_server_are_alike(start, run, nothing):
+    coder = start()
+    provider = coder.add_provider()
+    rows = {
+        "/ai/providers$": (provider, ["icon", "display_name", "api_keys", "settings"]),
+        "/chats/models$": (coder.add_model("big"), ["display_name", "model_config"]),
+        "/mcp-servers$": (
+            coder.add_server("wiki", **OAUTH),
+            ["description", "icon_url", "oauth2_scopes", "tool_deny_list"],
+        ),
+    }
+    for path, (row, optional) in rows.items():
+        kept = {name: value for name, value in row.items() if name not in optional}
+        blank = {} if nothing == "absent" else dict.fromkeys(optional, None if nothing == "null" else "")
+        coder.box.inject(Fault(method="GET", path=path, body=[kept | blank], times=None))
+    write_data(providers(claude={"api_keys": []}) | combined(models(big={"display_name": ""}), servers(wiki=OAUTH)))
+    assert run("plan").stdout == "No changes.\n"
