@@ -18,10 +18,10 @@ inputs:
   base:
     description: "plan, apply: the commit to compare with, in place of the pull request's base or the last one applied."
   branch:
-    description: "apply: the only branch that it runs on."
+    description: "apply, drift: the branch that is applied. Apply runs on no other."
     default: ${{ github.event.repository.default_branch }}
   record-key:
-    description: "apply: a secret of the GitHub environment that signs the record of the applied commit."
+    description: "apply, import: a secret of the GitHub environment that signs the record of the applied commit."
   overwrite-drift:
     description: "apply: revert dashboard edits."
     default: "false"
@@ -95,18 +95,25 @@ runs:
         update-environment: false
 
     # -I keeps the checked-out files off Python's import path.
+    # On a self-hosted runner, a fetched Python does not find its shared library by itself.
     - id: install
       shell: bash
-      run: '"$PYTHON" -I "$ACTION/reconciler/github/install.py"'
+      run: |
+        [ -z "$FETCHED" ] || export LD_LIBRARY_PATH="${FETCHED%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+        "$PYTHON" -I "$ACTION/reconciler/github/install.py"
       env:
+        FETCHED: ${{ steps.python.outputs.python-path }}
         PYTHON: ${{ inputs.python || steps.python.outputs.python-path }}
         ACTION: ${{ github.action_path }}
 
     # exec lets the signal of a cancelled job reach apply, which then stops in order.
     - id: run
       shell: bash
-      run: exec "$PYTHON" -I -m reconciler github -- "$INPUT_COMMAND"
+      run: |
+        [ -z "$FETCHED" ] || export LD_LIBRARY_PATH="${FETCHED%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+        exec "$PYTHON" -I -m reconciler github -- "$INPUT_COMMAND"
       env:
+        FETCHED: ${{ steps.python.outputs.python-path }}
         PYTHON: ${{ steps.install.outputs.python }}
         INPUT_COMMAND: ${{ inputs.command }}
         INPUT_CONFIG: ${{ inputs.config }}

@@ -31,8 +31,10 @@ class ReconcilerError(Exception):
 
 
 class Invalid(ReconcilerError):
+    """Problems are in the order of their lines. Those with no place come last, as given."""
+
     def __init__(self, problems: Iterable[Problem]) -> None:
-        self.problems = sorted(dict.fromkeys(problems), key=lambda problem: problem.place or Place("", 0))
+        self.problems = sorted(dict.fromkeys(problems), key=lambda problem: (not problem.place, problem.place or ()))
         super().__init__("\n".join(map(str, self.problems)))
 
 

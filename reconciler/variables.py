@@ -12,6 +12,8 @@ _TOKEN = re.compile(r"\$\$|\$\{([^}]*)\}|\$\{")
 
 def check(text: str) -> str:
     """Returns the text, or raises ValueError. The message quotes no more of it than a variable's name."""
+    if bare := re.search(rf"\$({VARIABLE_PREFIX}[A-Z0-9_]+)", _TOKEN.sub(" ", text)):
+        raise ValueError(f"a variable needs braces: write ${{{bare[1]}}}. For a dollar itself, write $$.")
     for found in _TOKEN.finditer(text):
         name = found[1] or ""
         if found[0] == "$$" or re.fullmatch(rf"{VARIABLE_PREFIX}[A-Z0-9_]+", name):
@@ -70,7 +72,7 @@ def expand(text: str) -> str:
 
 def escape(literal: str) -> str:
     """The written form of text that holds no variable, safe to put before one."""
-    return re.sub(r"\$(?=[${]|\Z)", "$$", literal)
+    return re.sub(rf"\$(?=[${{]|{VARIABLE_PREFIX}|\Z)", "$$", literal)
 
 
 def reference(name: str) -> str:

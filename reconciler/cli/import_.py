@@ -10,12 +10,14 @@ from reconciler.cli import options
     "--out", type=click.Path(file_okay=False, path_type=Path), help="The folder to write. [default: this one]"
 )
 @click.option("--update", is_flag=True, help="Fold live values into the existing files.")
+@click.option("--base", metavar="REF", help="With --update: the last commit applied. Changes since are not undone.")
 @options.config
 @options.target
 @options.connection
 def command(
     out: Path | None,
     update: bool,
+    base: str | None,
     config: Path,
     environment: str | None,
     targets: tuple[str, ...],
@@ -35,8 +37,8 @@ def command(
       reconciler import --out teams --target organizations.payments
       reconciler import --update --env production
     """
-    if environment and not update:
-        raise click.UsageError("--env goes with --update.")
+    if (environment or base) and not update:
+        raise click.UsageError(f"{'--env' if environment else '--base'} goes with --update.")
     if out and update:
         raise click.UsageError("--update changes files where they are. Name the file with -c, not --out.")
 
@@ -46,7 +48,7 @@ def command(
     if update:
         from reconciler.operations.updating import update_files
 
-        updated = update_files(config, environment, targets, Connection(verbose, timeout))
+        updated = update_files(config, environment, targets, Connection(verbose, timeout), base)
         show_updated(updated)
         return 2 if updated.left else 0
 

@@ -54,7 +54,8 @@ def explain_answer(response: httpx.Response, body: Any, secrets: Iterable[str]) 
         text = f"{status} with {what} where Coder's JSON was expected, as from a proxy or a wrong URL. {fix}"
     else:
         checks = [f"{check.get('field')}: {check.get('detail')}" for check in body.get("validations") or ()]
-        said = redact(" ".join(map(str, [body["message"], body.get("detail", ""), *checks])), secrets)
+        parts = filter(None, (str(part).strip() for part in (body["message"], body.get("detail", ""), *checks)))
+        said = redact(" ".join(part if part[-1] in ".!?:" else f"{part}." for part in parts), secrets)
         fix = _FIXES.get(status, "See Coder's log, and run again." if status >= 500 else "")
         text = f"{status}: {' '.join(said.split())[:_MOST]} {fix}".strip()
     request_id = response.headers.get("x-coder-request-id")

@@ -55,6 +55,8 @@ class Declarations:
             self._item(node, {VALUE: value}, address, place)
         elif not isinstance(value, dict):
             text = " such as `file: prompt.md` or `text: ...`" if node.kind and node.kind.text_block == () else ""
+            if node.kind and node.kind.uses and node.kind.keys - {node.kind.uses_field} and not text:
+                text = f" such as `{node.kind.uses_field}: ...`"
             self._complain(address, f"must be a mapping of `key: value` lines{text}.", place)
         elif node.kind:
             self._item(node, Map.of(value, *node.children) if node.children else value, address, place)

@@ -1,7 +1,8 @@
 """What a configuration declares."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from reconciler.address import Address
 from reconciler.errors import Place
@@ -27,6 +28,19 @@ class Desired:
     def items(self) -> Iterator[Item]:
         return (item for items in self.sections.values() for item in items)
 
+    @property
+    def is_blank(self) -> bool:
+        """It says nothing, as `init` writes it."""
+        return not (self.sections or self.absent or self.unmanaged or self.url)
+
     def variables(self) -> list[str]:
         """The name of each secret variable that it uses."""
         return sorted({name for item in self.items() for name in item.variables()})
+
+
+class History(NamedTuple):
+    """What earlier commits declared. `versions` starts with the base, and is empty without one."""
+
+    versions: Sequence[Desired] = ()
+    behind: Sequence[tuple[Sequence[str], Sequence[Desired]]] = ()
+    """Addresses that an earlier run held back, with the versions since their own, older base."""

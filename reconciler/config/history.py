@@ -31,7 +31,8 @@ def load_history(desired: Desired, ref: str) -> list[Desired]:
         base = Git(root)("rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
     except ReconcilerError as error:
         raise ReconcilerError(
-            f"--base {ref} cannot be read ({error}). In a shallow clone, fetch it first, as with `fetch-depth: 0`."
+            f"--base {ref} cannot be read ({error}). Check its spelling. In a shallow clone, fetch it first, "
+            "as with `fetch-depth: 0`."
         ) from None
     with _blobs(root) as blobs:
         try:

@@ -1,5 +1,6 @@
 """Puts a configuration's files and one of its environments together into one document."""
 
+import os
 from typing import Any
 
 from reconciler.address import ORGANIZATIONS
@@ -16,15 +17,19 @@ def read_main(files: Files, problems: list[Problem]) -> Map:
     try:
         document = read_yaml(files.text(name), name, problems)
     except Unreadable as error:
-        fix = (
-            ""
-            if files.config.exists()
-            else " Write one with `reconciler import` or `reconciler init`, or name it with -c."
-        )
-        raise ReconcilerError(f"{name} {error}{fix}") from None
+        raise ReconcilerError(f"{name} {error}{_where_else(files)}") from None
     if not isinstance(document, Map):
         raise Invalid([Problem("the file must be a mapping that starts with `version: 1`.", Place(name, 1))])
     return _without_extensions(document)
+
+
+def _where_else(files: Files) -> str:
+    if files.config.exists():
+        return ""
+    folders = (folder for folder in files.config.resolve().parents if folder.is_relative_to(files.root))
+    if above := next((path for folder in folders if (path := folder / files.config.name).is_file()), None):
+        return f" Did you mean -c {os.path.relpath(above)}?"
+    return " Write one with `reconciler import` or `reconciler init`, or name it with -c."
 
 
 def _without_extensions(document: Map) -> Map:

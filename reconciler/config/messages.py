@@ -27,6 +27,8 @@ _EXPECTED = {
 
 def unknown_key(key: str, known: Iterable[str], hints: Mapping[str, str] | None = None) -> str:
     names = list(known)
+    if key.endswith("_wo_version"):
+        return "unknown key. Remove the line: `apply --rotate ADDRESS` sends a secret again."
     hint = f" {hints[key]}" if hints and key in hints else suggestion(key, names)
     return f"unknown key.{hint or ' The keys here are ' + ', '.join(names) + '.'}"
 

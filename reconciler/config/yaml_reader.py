@@ -1,5 +1,6 @@
 """YAML with positions. Every scalar stays the text that was typed, so `3.10` and `no` mean what their field says."""
 
+import re
 from typing import Any, NoReturn
 
 import yaml
@@ -73,14 +74,18 @@ def _syntax_problem(error: yaml.MarkedYAMLError, text: str, file: str) -> Proble
         fix = f"It is past the limit of {limits.NESTING} levels."
     elif indent.strip(" \r"):
         fix = "Indent with plain spaces, not tabs or no-break spaces."
-    elif line.startswith(("<<<<<<<", "=======", ">>>>>>>")):
-        fix = "Resolve the merge conflict."
+    elif conflict := re.search(r"(?m)^(<{7}|>{7}) |^={7}\r?$", text):
+        number, fix = text.count("\n", 0, conflict.start()), "Resolve the merge conflict."
+    elif re.match(r"\s*\w+\s*=\s", line):
+        fix = "Write `key: value`, not `key = value`."
     elif "${" in line and "flow" in str(error.context):
         fix = 'Inside [ ] or { }, put a variable in quotes: ["${RECONCILER_NAME}"].'
     elif "alias" in str(error.context):
         fix = 'Put quotes around text that starts with a star: "*".'
     else:
         fix = "Check the indentation, and put quotes around text that holds a colon or starts with a symbol."
+        if error.context_mark and error.context_mark.line < number and "block" in str(error.context):
+            fix = f"It does not line up with the block that starts on line {error.context_mark.line + 1}. {fix}"
     return Problem(f"this is not valid YAML: {error.problem}. {fix}", Place(file, number + 1))
 
 

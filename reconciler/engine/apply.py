@@ -87,14 +87,17 @@ class Applier:
             if self.stopping:
                 return
             self.in_flight.add(change)
+            failure = ""
             try:
                 self._carry_out(change)
-                self.outcome.done.add(change)
             except Exception as error:
-                self.stopping = True
-                self.outcome.failed[change] = _describe(error)
-            self.in_flight.discard(change)
+                self.stopping, failure = True, _describe(error)
             with self.lock:
+                if failure:
+                    self.outcome.failed[change] = failure
+                else:
+                    self.outcome.done.add(change)
+                self.in_flight.discard(change)
                 self.progress(self.outcome, change)
 
     def _carry_out(self, change: Change) -> None:

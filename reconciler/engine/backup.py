@@ -22,7 +22,7 @@ from reconciler.writing import write_private
 
 FOLDER = Path(".reconciler", "backups")
 KEPT = 20
-MOST_FLAGS = 60  # past this, the addresses go in a file that the command names
+MOST_FLAGS = 6  # past this, the addresses go in a file that the command names
 
 
 class Backup(NamedTuple):
@@ -49,7 +49,7 @@ def back_up(planner: Planner) -> Backup:
     changes = planner.plan.writes
     lasting = ["secrets that are replaced or deleted"] if any(map(_loses_secret, changes)) else []
     lasting += (what for change in changes for what in change.kind.lasting(change))
-    lasting += [f"{listed(snapshot.beyond)}, which Coder would refuse as it was"] if snapshot.beyond else []
+    lasting += [f"{listed(snapshot.beyond)}, which Coder would refuse as the backup has it"] if snapshot.beyond else []
     return Backup(path, undo, list(dict.fromkeys(lasting)), snapshot.variables)
 
 

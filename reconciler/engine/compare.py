@@ -17,6 +17,15 @@ def creation(want: Item) -> Change:
     return Change("create", want, None, {name: field_change(want, None, name) for name in want.values})
 
 
+def outline(have: Item) -> dict[str, FieldChange]:
+    """Enough of an undeclared object to tell what it is."""
+    kind, defaults = have.kind, have.kind.defaults(have.key, have.values)
+    shown = {
+        name: kind.field(name).outline(value) for name, value in have.values.items() if value != defaults.get(name)
+    }
+    return {name: FieldChange(value, None, "value") for name, value in shown.items() if value not in (None, "")}
+
+
 def compare(
     want: Item, have: Item, earlier: Sequence[Values] | None = None, *, rotate: bool = False
 ) -> tuple[Change | None, list[str]]:

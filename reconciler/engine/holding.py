@@ -25,7 +25,7 @@ def origin(change: Change, versions: Versions, absent: set[Address]) -> Origin:
         names = [name for name, field in change.fields.items() if name in base and not field.forced]
         names = differing(change.want.values, change.have, names)
     elif change.address in absent:
-        return "drift" if change.address in versions.base.absent else "git"
+        return "drift" if change.address in versions.since_applied(change.item).base.absent else "git"
     elif not declared or versions.was_released(change.item):
         return "undeclared"
     else:
@@ -42,7 +42,7 @@ def hold(changes: Sequence[Change], options: Options, allow_delete: Patterns) ->
         if change.action == "delete" and allow_delete.cover(change.address, change.item.aka):
             continue
         if change.origin == "drift" and not options.overwrite_drift:
-            change.held = _drift_reason(change)
+            change.held = _drift_reason(change, allow)
         elif change.origin == "undeclared":
             change.held = f"No commit deleted it. Delete it with {allow}, or declare it, or list it under `unmanaged`."
         elif change.origin is None and change.action == "delete":
@@ -50,23 +50,21 @@ def hold(changes: Sequence[Change], options: Options, allow_delete: Patterns) ->
     _hold_dependents(changes)
 
 
-def _drift_reason(change: Change) -> str:
+def _drift_reason(change: Change, allow: str) -> str:
     done = "edited" if change.have else "deleted" if change.want else "made"
     reason = f"It was {done} in the dashboard. Release it with --overwrite-drift"
     rotate = f"--rotate {shlex.quote(change.name)}"
-    if unsent_secrets(change):
+    if not change.want:
+        return f"{reason}, or with {allow}."
+    if _unsent_secrets(change):
         return f"{reason}. Its new secret is not sent: if you settle this another way, also apply with {rotate}."
     live, after = change.before, change.after
-    if (
-        change.want
-        and change.have
-        and all(change.kind.field(n).rotatable(live.get(n), after[n]) for n in change.fields)
-    ):
+    if change.have and all(change.kind.field(n).rotatable(live.get(n), after[n]) for n in change.fields):
         return f"{reason}, or with {rotate} if a variable has a new value."
     return reason + "."
 
 
-def unsent_secrets(change: Change) -> bool:
+def _unsent_secrets(change: Change) -> bool:
     """Whether holding it drops a new secret that no later comparison with the server would find missing."""
     secrets = [name for name, field in change.fields.items() if change.kind.field(name).secret and not field.resend]
     return bool(change.have) and len(differing(change.after, change.have or change.item, secrets)) < len(secrets)

@@ -1,9 +1,8 @@
 """compare(the file at a git ref, the file). No server, no token, no secret."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
-from reconciler.config.desired import Desired
+from reconciler.config.desired import Desired, History
 from reconciler.engine.compare import compare_written, creation
 from reconciler.engine.destinations import destinations
 from reconciler.engine.plan import Note, Options, Plan
@@ -17,8 +16,8 @@ from reconciler.resources.kind import Undeclared
 from reconciler.resources.registry import file_order, kind_at
 
 
-def plan_offline(desired: Desired, history: Sequence[Desired], ref: str, options: Options) -> Plan:
-    versions = Versions(history[:1], desired, {})
+def plan_offline(desired: Desired, history: History, ref: str, options: Options) -> Plan:
+    versions = Versions(History(history.versions[:1]), desired, {})
     base, scope = versions.base, Scope(options.targets, desired.unmanaged)
     items = [*desired.items(), *base.items()]
     known = [

@@ -1,11 +1,11 @@
 """Pairs each declared object with its live one, or for `destroy` each of Coder's defaults, and compares them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
 from reconciler.address import ORGANIZATIONS, Address, format_address
 from reconciler.coder.server import Server
-from reconciler.config.desired import Desired
+from reconciler.config.desired import Desired, History
 from reconciler.engine.compare import compare, creation
 from reconciler.engine.plan import Note, Options, Plan
 from reconciler.engine.review import partly_set
@@ -39,7 +39,7 @@ class Pairing:
         server: Server,
         desired: Desired,
         options: Options,
-        history: Sequence[Desired] = (),
+        history: History | None = None,
         base: str | None = None,
     ) -> None:
         self.desired, self.options = desired, options
@@ -47,7 +47,7 @@ class Pairing:
         organizations = open_server(server, kinds_in_reach(options.targets, (section.kind for section in sections)))
         keyed = key_organizations(organizations, desired)
         self.scope = Scope(options.targets, desired.unmanaged, spellings(keyed))
-        self.versions = Versions(history, desired, self.scope.organizations)
+        self.versions = Versions(history or History(), desired, self.scope.organizations)
         self.live = Live(server, keyed, self.versions.with_former_values(desired.sections), destroying=options.destroy)
         self.absent = set(desired.absent)
         self.plan = Plan(desired.name, desired.environment, server.client.url, base=base, options=options)

@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 
 from reconciler.engine import holding
+from reconciler.engine.compare import outline
 from reconciler.engine.destinations import destinations
 from reconciler.engine.pairing import Pairing
 from reconciler.engine.plan import Destination, Note, Plan
 from reconciler.engine.releases import released
 from reconciler.engine.review import annotate, review
-from reconciler.engine.scope import (
-    target_flags,
-)
+from reconciler.engine.scope import target_flags
 from reconciler.resources.item import Change
 from reconciler.resources.registry import file_order
 
@@ -35,6 +34,9 @@ class Planner(Pairing):
         if options.unattended and not options.destroy:
             holding.hold(changes, options, self.scope.patterns(options.allow_delete))
         annotate(changes)
+        for change in changes:
+            if not change.have and change.item.previously is not None:
+                change.notes.append("What `previously` names is not live, so this is a new object.")
         review(self.live, changes, reporting=options.drift, writing=options.writing, authors=not options.destroy)
 
         plan.changes = [change for change in changes if not change.only_resends]
@@ -45,7 +47,10 @@ class Planner(Pairing):
         found = () if options.destroy else self._destinations(changes)
         rank = {change.name: index for index, change in enumerate(changes)}
         plan.destinations = sorted(found, key=lambda destination: rank.get(destination.address, len(rank)))
+        for change in plan.changes if options.drift else ():
+            change.fields = change.fields if change.want else outline(change.item)
         if self.versions:
+            plan.behind = [c.name for c in changes if c.held and self.versions.changed_in_git(c) is not None]
             plan.released = list(released(self.versions.base, self.desired, self.scope))
             plan.new_variables = sorted(set(self.desired.variables()) - set(self.versions.base.variables()))
         if any(section.kind.personal for section in self.sections):

@@ -81,8 +81,9 @@ def _unsendable(change: Change) -> Iterator[Problem]:
     if not change.want:
         return
     if unset := variables.unset(change.want.variables(change.fields)):
-        names = listed(dict.fromkeys(unset))
-        yield change.item.problem(f"this change must send {names}, which is not set. Set it, and apply again.")
+        names = dict.fromkeys(unset)
+        fix = "which is not set. Set it" if len(names) == 1 else "which are not set. Set them"
+        yield change.item.problem(f"this change must send {listed(names)}, {fix}, and apply again.")
         return
     try:
         change.kind.wire(change)

@@ -87,7 +87,9 @@ def require_matches(flag: str, patterns: Patterns, addresses: Iterable[Address],
     known = list(addresses) if patterns else []
     for text in patterns.unused(known):
         names = {shlex.quote(format_address(address[:end])) for address in known for end in range(1, len(address) + 1)}
-        raise ReconcilerError(f"{flag} {text} matches {what}.{suggestion(text, names)}")
+        ending = sorted(name for name in names if name.endswith(f".{text}"))
+        near = f" Did you mean {ending[0]}?" if ending else suggestion(text, names)
+        raise ReconcilerError(f"{flag} {text} matches {what}.{near}")
 
 
 def target_flags(addresses: Iterable[Address], flag: str = "--target") -> str:

@@ -119,7 +119,7 @@ class Snapshot:
 
         if change and any(rewritten(*fault.fields) for fault in kind.faults(item.values)):
             return False
-        if change and not change.want and not kind.can_be_recreated(self._live, item):
+        if change and not kind.can_be_undone(self._live, change):
             return False
         address = kind.reference(item.address, item.values)
         if not (kind.uses and address and rewritten(kind.uses_field, *kind.relies_with)):

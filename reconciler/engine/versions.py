@@ -4,18 +4,21 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from reconciler.address import ORGANIZATIONS, Address, Patterns, organization_of
-from reconciler.config.desired import Desired
+from reconciler.config.desired import Desired, History
 from reconciler.errors import Invalid
-from reconciler.resources.item import Item, Section, Values
+from reconciler.resources.item import Change, Item, Section, Values
 
 
 class Versions:
     """`base` is the first of them. With no base there are none."""
 
-    def __init__(self, history: Sequence[Desired], desired: Desired, organizations: Mapping[str, str]) -> None:
+    def __init__(self, history: History, desired: Desired, organizations: Mapping[str, str]) -> None:
+        self._behind: dict[str, Versions] = {}
+        for names, longer in history.behind:
+            self._behind |= dict.fromkeys(names, Versions(History(longer), desired, organizations))
         spellings = {key.lower(): key for key in desired.organizations} | dict(organizations)
         versions: list[Desired] = []
-        for version in (_respelt(version, spellings) for version in history):
+        for version in (_respelt(version, spellings) for version in history.versions):
             # A rename counts even if a later commit dropped its `previously` before any run saw it.
             if any(item.previously is not None for item in version.items()):
                 versions = [_align(earlier, version, strict=False) for earlier in versions]
@@ -31,19 +34,39 @@ class Versions:
     def base(self) -> Desired:
         return self.aligned[0]
 
+    def since_applied(self, item: Item) -> "Versions":
+        """Those from the last commit that this object was brought to."""
+        return self._behind.get(item.name, self) if self._behind else self
+
     def of(self, item: Item) -> list[Item | None]:
-        """The object in each version, the base's first; None where it is not declared."""
-        return [items.get(item.address) or (items.get(item.aka) if item.aka else None) for items in self._items]
+        """The object in each version, its base's first; None where it is not declared."""
+        versions = self.since_applied(item)._items
+        return [items.get(item.address) or (items.get(item.aka) if item.aka else None) for items in versions]
 
     def values_of(self, item: Item) -> list[Values]:
         return [version.values for version in self.of(item) if version]
 
     def was_released(self, item: Item) -> bool:
         """Whether the commit that stopped declaring it left it alone, so that no plan showed a delete."""
+        own = self.since_applied(item)
         after = max(index for index, version in enumerate(self.of(item)) if version) + 1
-        if after == len(self.aligned):
+        if after == len(own.aligned):
             return False
-        return item.section not in self.aligned[after].sections or self._unmanaged[after].cover(item.address, item.aka)
+        return item.section not in own.aligned[after].sections or own._unmanaged[after].cover(item.address, item.aka)
+
+    def changed_in_git(self, change: Change) -> set[str] | None:
+        """The fields of a change that a commit since the base touched. None if none did, nor added or removed it."""
+        versions, want = self.of(change.item), change.want
+        if not want:
+            return set() if any(versions) and not self.was_released(change.item) else None
+        field = change.kind.field
+        names = {
+            name
+            for name in change.fields
+            for version in versions
+            if not (version and name in version.values and field(name).equal(version.values[name], want.values[name]))
+        }
+        return names or None
 
     def with_former_values(self, sections: Mapping[Section, list[Item]]) -> Mapping[Section, list[Item]]:
         """Lets a kind find an object under what an earlier commit called it."""

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -20,12 +20,14 @@ from reconciler.resources.fields import Verdict
 from reconciler.resources.item import Change, Item, Values
 
 _SHORTEST_SECRET = 8  # a shorter value may be an ordinary word
+_UNAPPLIED = "Git changed this too, and that is not applied yet. Apply it, or merge the two by hand."
 
 
 class Proposer:
     """A change reads from live to declared, so a `delete` is added to the files and a `create` is removed."""
 
-    def __init__(self, pairing: Pairing, draft: Draft) -> None:
+    def __init__(self, pairing: Pairing, draft: Draft, unapplied: Mapping[Address, set[str]]) -> None:
+        self.unapplied = unapplied
         self.pairing, self.live, self.placer = pairing, pairing.live, Placer(draft)
         self.refused: dict[Change, list[str]] = {}
         self.aliases: dict[Address, Address] = {}
@@ -72,6 +74,8 @@ class Proposer:
 
     def _fold(self, change: Change) -> Fold:
         want, have = change.want, change.have
+        if not (want and have) and change.address in self.unapplied:
+            raise Unfoldable(_UNAPPLIED)
         if not have:
             return Fold(change, change.address, None, self.placer.remove(change.address))
         if want and (declared := self.live.declaration(want.address)):
@@ -116,6 +120,8 @@ class Proposer:
 
     def _live_values(self, declared: Item, have: Item, names: list[str]) -> Values:
         kind = declared.kind
+        if self.unapplied.get(declared.address, set()).intersection(names):
+            raise Unfoldable(_UNAPPLIED)
         if kind.key_field in names:
             raise Unfoldable("The file renames it with `previously`. Apply that, or take the old name back.")
         exportable = kind.exported(have.values)

@@ -3,22 +3,20 @@
 import re
 from urllib.parse import urlsplit
 
+from reconciler.config.desired import Desired
 from reconciler.config.load import load
 from reconciler.engine.backup import Backup
-from reconciler.engine.holding import unsent_secrets
 from reconciler.engine.plan import Options, Plan
 from reconciler.errors import Problem, ReconcilerError
-from reconciler.github.drift import keep_issue
+from reconciler.github.drift import close_moved_issue, keep_issue
 from reconciler.github.git import Checkout
 from reconciler.github.job import ERROR_LIMIT, Job, variable
-from reconciler.github.record import NOTHING_YET, Records
+from reconciler.github.record import NOTHING_YET, Base, Record, Records
 from reconciler.operations.applying import apply
 from reconciler.operations.connection import Connection
 from reconciler.operations.planning import drift
 from reconciler.render.markdown import render_outcome
 from reconciler.render.output import Output
-
-_BY_HAND = "Run the workflow by hand once, with `base` set to the commit that was last applied."
 
 
 def apply_commit(job: Job) -> int:
@@ -31,7 +29,8 @@ def apply_commit(job: Job) -> int:
     job.git.deepen()
     head, records = job.git.head(), Records(job, desired)
     base = _base(job, records)
-    superseded = _is_superseded(job.git, branch, head, None if job.input("base") else base)
+    by_hand = job.input("base") or options.overwrite_drift or options.allow_delete or options.rotate
+    superseded = _is_superseded(job.git, branch, head, None if by_hand else base.commit)
     job.output("superseded", superseded)
     if superseded:
         message = "The branch has moved past this commit, so nothing was applied. Run the workflow on its newest one."
@@ -40,10 +39,7 @@ def apply_commit(job: Job) -> int:
         job.publish("Apply", [])
         return 0
 
-    if records.last and not job.targets:
-        owed = (item.name for item in desired.items() if item.name in records.last.unsent and item.has_secret)
-        options = options._replace(rotate=(*options.rotate, *owed))
-    plan, outcome, backup = applied = apply(desired, options, Connection(), output, base)
+    plan, outcome, backup = applied = apply(desired, options, Connection(), output, *base)
     if outcome.changes:
         job.summarize(render_outcome(plan, outcome, backup, ERROR_LIMIT))
     for change in plan.held:
@@ -53,10 +49,20 @@ def apply_commit(job: Job) -> int:
     if applied.exit_code == 1:
         return 1
     if not job.targets:
-        records.add(head, [change.name for change in plan.held if unsent_secrets(change)])
+        records.add(head, base, plan.behind)
         if report:  # nobody reads the log of a green job
-            keep_issue(job, drift(desired, (), Connection()))
+            _report(job, desired, records.last)
     return 0
+
+
+def _report(job: Job, desired: Desired, last: Record | None) -> None:
+    """The apply is done and recorded, so a failure here must not keep it from the next environment."""
+    try:
+        if last and (last.config, last.environment) != (job.in_repository(job.config), desired.environment):
+            close_moved_issue(job, last.config, last.environment)
+        keep_issue(job, drift(desired, (), Connection()))
+    except ReconcilerError as error:
+        job.annotate("warning", f"The commit is applied, but the drift issue could not be updated. {error}")
 
 
 def _branch(job: Job) -> str:
@@ -69,21 +75,13 @@ def _branch(job: Job) -> str:
     return branch
 
 
-def _base(job: Job, records: Records) -> str:
+def _base(job: Job, records: Records) -> Base:
     if given := job.input("base"):
-        return given if given == NOTHING_YET else job.git.commit_of(given)
-    if records.last:
-        try:
-            return job.git.commit_of(records.last.commit)
-        except ReconcilerError as error:
-            raise ReconcilerError(
-                f"{records.last.commit} was applied last, and cannot be fetched. {error}\n"
-                "If it is gone, run the workflow by hand once, with `base` set to the nearest commit that is left."
-            ) from None
-    if records.unverified:
-        raise ReconcilerError(f"No record of an earlier apply is signed with this `record-key`. {_BY_HAND}")
+        return Base(given if given == NOTHING_YET else job.git.commit_of(given), {})
+    if applied := records.applied():
+        return applied
     job.annotate("notice", "This is the first apply here: what the file declares is adopted, and nothing is deleted.")
-    return NOTHING_YET
+    return Base(NOTHING_YET, {})
 
 
 def _is_superseded(git: Checkout, branch: str, head: str, applied: str | None) -> bool:

@@ -2,6 +2,7 @@
 
 from reconciler.config.load import load
 from reconciler.engine.plan import Plan
+from reconciler.github.api import Row
 from reconciler.github.job import Job
 from reconciler.github.posts import Posts, body, digest
 from reconciler.operations.connection import Connection
@@ -29,10 +30,11 @@ def check_drift(job: Job) -> int:
 
 
 def keep_issue(job: Job, plan: Plan) -> None:
+    if job.git.tip(job.input("branch")) != job.git.head():
+        job.annotate("notice", "This is not the branch's newest commit, so the drift issue is left as it is.")
+        return
     posts = Posts(job, "drift")
-    marker = posts.marker(plan.environment)
-    rows = job.api.rows("issues", state="open", creator=posts.author)
-    issues = posts.among(row for row in rows if "pull_request" not in row).get(marker, [])
+    marker, issues = posts.marker(plan.environment), _open_issues(posts, plan.environment)
     ending = "The deployment matches git again."
     if plan.changes or plan.token_expires:
         state = f"<!-- {_fingerprint(plan)} -->"
@@ -47,6 +49,20 @@ def keep_issue(job: Job, plan: Plan) -> None:
             job.api.call("PATCH", f"issues/{issue['number']}", fields)
         job.output("issue", issue["html_url"])
         ending = f"This repeats #{issue['number']}."  # two runs at once can each open one
+    _close(job, issues, ending)
+
+
+def close_moved_issue(job: Job, config: str, environment: str | None) -> None:
+    """No later run would look for the issue under these names."""
+    _close(job, _open_issues(Posts(job, "drift", config), environment), "The file or the environment has a new name.")
+
+
+def _open_issues(posts: Posts, environment: str | None) -> list[Row]:
+    rows = posts.job.api.rows("issues", state="open", creator=posts.author)
+    return posts.among(row for row in rows if "pull_request" not in row).get(posts.marker(environment), [])
+
+
+def _close(job: Job, issues: list[Row], ending: str) -> None:
     for issue in issues:
         job.api.call("POST", f"issues/{issue['number']}/comments", {"body": ending})
         job.api.call("PATCH", f"issues/{issue['number']}", {"state": "closed", "state_reason": "completed"})

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from reconciler.config.load import load
 from reconciler.engine.plan import Note, Plan
-from reconciler.engine.scope import declared_sections
+from reconciler.errors import ReconcilerError
 from reconciler.github.job import Job, variable
 from reconciler.github.posts import BODY_LIMIT, body, digest
+from reconciler.github.record import Records
 from reconciler.operations.connection import Connection
 from reconciler.operations.importing import import_files
 from reconciler.operations.updating import update_files
@@ -32,6 +33,8 @@ class _Proposal(NamedTuple):
 
 
 def propose_import(job: Job) -> int:
+    if job.git.tip(variable("GITHUB_REF_NAME")) != job.git.head():
+        raise ReconcilerError("The branch has moved past this commit. Start a new run in place of this one.")
     proposal = _import_anew(job) if _is_blank(job) else _update(job)
     for address, text in proposal.notes:
         job.annotate("warning", f"{address}: {text}")
@@ -60,12 +63,7 @@ def propose_import(job: Job) -> int:
 
 def _is_blank(job: Job) -> bool:
     """There is no file, or one that says nothing, as `init` writes it."""
-    if job.environment:
-        return False
-    if not job.config.exists():
-        return True
-    desired = load(job.config)
-    return not (declared_sections(desired) or desired.unmanaged or desired.url)
+    return not job.environment and (not job.config.exists() or load(job.config).is_blank)
 
 
 def _import_anew(job: Job) -> _Proposal:
@@ -81,7 +79,9 @@ def _import_anew(job: Job) -> _Proposal:
 
 
 def _update(job: Job) -> _Proposal:
-    updated = update_files(job.config, job.environment, job.targets, Connection())
+    job.git.deepen()
+    base, behind = Records(job, load(job.config, job.environment)).applied() or (None, None)
+    updated = update_files(job.config, job.environment, job.targets, Connection(), base, behind)
     return _Proposal(
         list(updated.files),
         list(updated.variables),

@@ -21,7 +21,7 @@ from reconciler.terminal import say
 MOST_BROKEN_COMMITS = 100
 _NEW_VARIABLES = (
     "Before merging, add each new secret variable to the GitHub environment, "
-    "and to `env:` in the apply and drift workflows."
+    "and to `env:` in the apply, drift and import workflows."
 )
 
 

@@ -26,10 +26,10 @@ def body(job: Job, opening: Sequence[str], plan: Plan, closing: Sequence[str] = 
 class Posts:
     """Those of one kind about the job's file. A run with targets sees only a part, so it keeps its own."""
 
-    def __init__(self, job: Job, kind: str) -> None:
+    def __init__(self, job: Job, kind: str, config: str = "") -> None:
         self.job = job
         self.author = job.input("github-user")
-        self._prefix = f"<!-- reconciler {kind} {digest(job.in_repository(job.config), job.targets)} "
+        self._prefix = f"<!-- reconciler {kind} {digest(config or job.in_repository(job.config), job.targets)} "
 
     def marker(self, environment: str | None) -> str:
         return f"{self._prefix}{digest(environment)} -->"

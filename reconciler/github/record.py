@@ -7,6 +7,7 @@ What it cannot get is a secret of an environment that is limited to the default 
 import hmac
 import json
 import time
+from collections.abc import Iterable
 from datetime import datetime
 from typing import NamedTuple
 
@@ -20,6 +21,12 @@ NOTHING_YET = "0" * 40
 SHORTEST_KEY = 32
 _WHERE = {"task": "reconciler:applied", "environment": "reconciler-record"}
 _CLOCK_SKEW = 24 * 3600
+_BY_HAND = "Run the apply workflow by hand once, with `base` set to the last commit applied, or the nearest one left."
+
+
+class Base(NamedTuple):
+    commit: str
+    behind: dict[str, list[str]]
 
 
 class Record(NamedTuple):
@@ -29,8 +36,8 @@ class Record(NamedTuple):
     config: str
     environment: str | None
     url: str
-    unsent: list[str]
-    """Objects that were held back with a new secret. The next base will not show that it is new."""
+    behind: dict[str, list[str]]
+    """For older commits, the addresses that were held back there while git changed them."""
 
 
 class Records:
@@ -50,19 +57,18 @@ class Records:
         self.last = self._find()
 
     def _find(self) -> Record | None:
-        own: list[Record] = []
-        moved: list[Record] = []
+        newest: Record | None = None
         for row in self.job.api.rows("deployments", **_WHERE):
-            if own and datetime.fromisoformat(row["created_at"]).timestamp() < max(r.time for r in own) - _CLOCK_SKEW:
+            if newest and datetime.fromisoformat(row["created_at"]).timestamp() < newest.time - _CLOCK_SKEW:
                 break  # the newest come first, and none was signed after it was stored
             record = _claim(row)
             if not record or not self._is_about_us(record):
                 continue
-            if hmac.compare_digest(json.dumps(row["payload"].get("signature")), json.dumps(self._sign(record))):
-                (own if record.config == self.config else moved).append(record)
-            else:
+            if not hmac.compare_digest(json.dumps(row["payload"].get("signature")), json.dumps(self._sign(record))):
                 self.unverified += 1
-        return max(own or moved, key=lambda record: record.time, default=None)
+            elif not newest or _precedence(record, self.config) > _precedence(newest, self.config):
+                newest = record
+        return newest
 
     def _is_about_us(self, record: Record) -> bool:
         """An environment may have been renamed or given another URL, and the file may have been moved."""
@@ -70,11 +76,31 @@ class Records:
         return same and (record.config == self.config or record.config not in self._tracked)
 
     def _sign(self, record: Record) -> str:
-        return hmac.new(self._key, json.dumps(record).encode(), "sha256").hexdigest()
+        return hmac.new(self._key, json.dumps(record, sort_keys=True).encode(), "sha256").hexdigest()
 
-    def add(self, commit: str, unsent: list[str]) -> None:
+    def applied(self) -> Base | None:
+        """The recorded commits, fetched. None if there has been no apply."""
+        if not self.last:
+            if self.unverified:
+                raise ReconcilerError(f"No record of an earlier apply is signed with this `record-key`. {_BY_HAND}")
+            return None
+        for commit in {self.last.commit, *self.last.behind} - {NOTHING_YET}:
+            try:
+                self.job.git.commit_of(commit)
+            except ReconcilerError as error:
+                raise ReconcilerError(
+                    f"{commit} was applied last, and cannot be fetched. {error}\n{_BY_HAND}"
+                ) from None
+        return Base(self.last.commit, self.last.behind)
+
+    def add(self, commit: str, base: Base, held: Iterable[str]) -> None:
+        """What is `held` stays at the commit that it was compared with."""
+        older = {name: earlier for earlier, names in base.behind.items() for name in names}
+        behind: dict[str, list[str]] = {}
+        for name in held:
+            behind.setdefault(older.get(name, base.commit), []).append(name)
         now = max(int(time.time()), self.last.time + 1 if self.last else 0)
-        record = Record(now, commit, self.config, self.desired.environment, self.url, unsent)
+        record = Record(now, commit, self.config, self.desired.environment, self.url, behind)
         if self.last and self.last._replace(time=now) == record:
             return
         fields = {
@@ -87,6 +113,10 @@ class Records:
         made = self.job.api.call("POST", "deployments", _WHERE | fields)
         status = {"state": "success", "log_url": self.job.run_url, "auto_inactive": False}
         self.job.api.call("POST", f"deployments/{made['id']}/statuses", status)
+
+
+def _precedence(record: Record, config: str) -> tuple[int, bool]:
+    return record.time, record.config == config
 
 
 def _claim(row: Row) -> Record | None:

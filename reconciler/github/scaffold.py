@@ -10,7 +10,7 @@ from reconciler.address import organization_of
 from reconciler.config.desired import Desired
 from reconciler.config.files import TEXT_SUFFIXES, Files
 from reconciler.config.schema import SCHEMA_FILE, SCHEMA_LINE, json_schema
-from reconciler.engine.scope import declared_sections
+from reconciler.engine.scope import DEFAULT, declared_sections
 from reconciler.errors import ReconcilerError
 from reconciler.git import Git
 from reconciler.github.workflows import PLACEHOLDER, Workflows, from_template, installed_from, stages_of
@@ -80,12 +80,11 @@ def initialize(
 
 
 def _require_only(organization: str, loaded: Sequence[Desired]) -> None:
-    outside = {
-        ".".join(section.address[:2])
-        for desired in loaded
-        for section in declared_sections(desired)
-        if (organization_of(section.address) or "").lower() != organization.lower()
-    }
+    """Without a server, `default` may be any one organization."""
+    sections = [section.address for desired in loaded for section in declared_sections(desired)]
+    keys = {(organization_of(address) or "").lower() for address in sections}
+    own = organization.lower() if organization.lower() in keys else DEFAULT
+    outside = {".".join(address[:2]) for address in sections if (organization_of(address) or "").lower() != own}
     if outside:
         raise ReconcilerError(
             f"{loaded[0].name} declares {listed(sorted(outside))}, which an admin of {organization} cannot manage. "

@@ -2,7 +2,7 @@
 
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -29,9 +29,14 @@ class Applied(NamedTuple):
 
 
 def apply(
-    desired: Desired, options: Options, connection: Connection, output: Output, base: str | None = None
+    desired: Desired,
+    options: Options,
+    connection: Connection,
+    output: Output,
+    base: str | None = None,
+    behind: Mapping[str, Sequence[str]] | None = None,
 ) -> Applied:
-    history = history_of(desired, base)
+    history = history_of(desired, base, behind)
     with connection.open(desired.url, writable=True) as server:
         planner = Planner(server, desired, options._replace(writing=True), history, base)
         output.before_apply(planner.make())

@@ -1,14 +1,18 @@
 """`import`: the live configuration as new files."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from reconciler.config.desired import Desired
 from reconciler.config.dump import document, to_file
+from reconciler.config.load import environment_names, load
 from reconciler.config.schema import SCHEMA_FILE, SCHEMA_LINE, json_schema
 from reconciler.config.texts import move_texts_out
 from reconciler.engine.export import import_live
 from reconciler.engine.plan import Note
+from reconciler.errors import Invalid, ReconcilerError
 from reconciler.operations.connection import Connection
 from reconciler.writing import refuse_existing, write_new
 
@@ -22,8 +26,19 @@ class Imported(NamedTuple):
     warnings: list[Note]
 
 
+def refuse_blank(desired: Desired) -> None:
+    if desired.is_blank:
+        raise ReconcilerError(
+            f"{desired.name} declares nothing yet, and import overwrites nothing. To start from what is live, delete "
+            "it and the starter prompt beside it, then run `reconciler import`."
+        )
+
+
 def import_files(config: Path, targets: tuple[str, ...], connection: Connection) -> Imported:
     """Texts go beside `config`."""
+    if config.is_file():
+        with suppress(Invalid):
+            refuse_blank(load(config, next(iter(environment_names(config)), None)))
     refuse_existing([config], _INSTEAD)
     with connection.open(None) as server:
         state, warnings = import_live(server, targets)

@@ -1,10 +1,11 @@
 """`plan` and `drift`. Their client cannot write."""
 
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from reconciler.coder.server import Server, segment
-from reconciler.config.desired import Desired
+from reconciler.config.desired import Desired, History
 from reconciler.engine.plan import Note, Options, Plan
 from reconciler.engine.planner import Planner
 from reconciler.errors import CoderError
@@ -14,12 +15,14 @@ from reconciler.threads import together
 EXPIRY_WARNING = timedelta(days=3)
 
 
-def history_of(desired: Desired, base: str | None) -> list[Desired]:
+def history_of(desired: Desired, base: str | None, behind: Mapping[str, Sequence[str]] | None = None) -> History:
+    """`behind` has, for commits before the base, the addresses that no apply has taken past them."""
     if base is None:
-        return []
+        return History()
     from reconciler.config.history import load_history
 
-    return load_history(desired, base)
+    older = [(names, load_history(desired, commit)) for commit, names in (behind or {}).items()]
+    return History(load_history(desired, base), older)
 
 
 def plan(

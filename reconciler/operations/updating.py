@@ -1,5 +1,6 @@
 """`import --update`: live values, folded into the existing files. Its client cannot write."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +13,8 @@ from reconciler.fold.draft import Draft
 from reconciler.fold.proposing import Proposer
 from reconciler.fold.saving import save
 from reconciler.operations.connection import Connection
+from reconciler.operations.importing import refuse_blank
+from reconciler.operations.planning import history_of
 from reconciler.resources.item import Change
 from reconciler.resources.registry import file_order
 
@@ -41,19 +44,40 @@ def _compare(pairing: Pairing) -> Pairing:
     return pairing
 
 
-def update_files(config: Path, environment: str | None, targets: tuple[str, ...], connection: Connection) -> Updated:
+def _unapplied(pairing: Pairing) -> dict[Address, set[str]]:
+    """What differs because git changed it since the base, under each address that the object has."""
+    found = {}
+    for change in pairing.differences():
+        if (names := pairing.versions.changed_in_git(change)) is not None:
+            old = change.before.get(change.kind.key_field)
+            for address in (change.address, change.have and change.have.aka, old and (*change.address[:-1], old)):
+                found[address or change.address] = names
+    return found
+
+
+def update_files(
+    config: Path,
+    environment: str | None,
+    targets: tuple[str, ...],
+    connection: Connection,
+    base: str | None = None,
+    behind: Mapping[str, Sequence[str]] | None = None,
+) -> Updated:
     draft = Draft(config, environment)
     desired = draft.desired
+    refuse_blank(desired)
+    history = history_of(desired, base, behind)
     folded: list[Change] = []
     done: set[tuple[Address, str, frozenset[str]]] = set()
     with connection.open(desired.url) as server:
         options = Options(targets, drift=True)
         first = Pairing(server, desired, options)
         first.check_flags()
+        unapplied = _unapplied(Pairing(server, desired, options, history)) if base else {}
         pairing = _compare(first)
         # Each round plans the edited files against the same answers. What the last one finds is what is left.
         while True:
-            proposer = Proposer(pairing, draft)
+            proposer = Proposer(pairing, draft, unapplied)
             folds = [fold for fold in proposer.propose(pairing.plan.changes) if _identity(fold.change) not in done]
             draft, passed, failed = sift(draft, folds)
             if not passed:

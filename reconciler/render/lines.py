@@ -34,7 +34,9 @@ def value_text(value: Any) -> str:
 def change_lines(change: Change) -> Iterator[Line]:
     defaults = change.kind.defaults(change.item.key, change.after) if change.want else {}
     for name, field in change.fields.items():
-        if field.before is not None or name not in defaults or defaults[name] != field.after:
+        if not change.want:
+            yield Line("", f"{name}: {value_text(field.before)}")
+        elif field.before is not None or name not in defaults or defaults[name] != field.after:
             yield from _field_lines("" if name in (VALUE, "text") else name, field, new=not change.have)
     for note in change.notes:
         yield Line("!", visible_line(note))
@@ -106,6 +108,8 @@ def remark(change: Change, plan: Plan, when: Callable[[str], str] = lambda time:
         parts.append("not on the server")
     if change.author:
         verb = {"create": "deleted", "update": "changed", "delete": "added"}[change.action]
+        if change.action == "update" and not (change.origin or plan.options.drift):
+            verb = "last changed"  # the difference may as well be an edit to the file
         parts.append(f"{verb} by {change.author.username}{when(change.author.time)}")
     return visible_line("; ".join(parts))
 

@@ -107,7 +107,7 @@ def _plan(plan: Plan, room: int | None) -> str:
         *sections.closing_blocks(plan),
     ]
     parts += render_blocks(blocks, None if room is None else room - _size(*parts) - len(parts))
-    others = [change for change in plan.changes if change.action != "delete"]
+    others = [change for change in plan.changes if change.action != "delete" or change.fields]
     titles = [code(f"{SIGNS[change.action]} {change.name}   {_remark(change, plan)}".rstrip()) for change in others]
     diffs = [list(_diff(change)) for change in others]
     sizes = [_size(title, *diff) + _RESERVE for title, diff in zip(titles, diffs, strict=True)]

@@ -1,6 +1,8 @@
 """Prints a plan, and an apply as it goes, in the chosen format: results to stdout, progress to stderr."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import click
@@ -16,6 +18,16 @@ from reconciler.terminal import inert, say, show, visible_line, wants_colour
 if TYPE_CHECKING:
     from reconciler.engine.apply import Outcome
     from reconciler.engine.backup import Backup
+
+
+@contextmanager
+def _before_any_write() -> Iterator[None]:
+    """Click ends a run with a closed pipe in silence, which would pass for a finished apply."""
+    try:
+        yield
+    except BrokenPipeError:
+        say("Error: the output was closed, as by `| head`, so nothing was applied.")
+        raise
 
 
 class Output:
@@ -38,7 +50,8 @@ class Output:
     def before_apply(self, plan: Plan) -> None:
         """JSON is one document, so it waits for the result."""
         if self.format != "json":
-            self.plan(plan)
+            with _before_any_write():
+                self.plan(plan)
 
     def confirm(self, plan: Plan) -> None:
         if self.format == "json" or (sys.stdin.isatty() and not sys.stdout.isatty()):
@@ -54,7 +67,8 @@ class Output:
             raise ReconcilerError("Cancelled. Nothing was written.")
 
     def backed_up(self, backup: "Backup") -> None:
-        (show if self.format == "text" else say)("\n" + "\n".join(sections.undo_lines(backup)) + "\n")
+        with _before_any_write():
+            (show if self.format == "text" else say)("\n" + "\n".join(sections.undo_lines(backup)) + "\n")
 
     def progress(self, outcome: "Outcome", change: Change) -> None:
         total = str(len(outcome.changes))

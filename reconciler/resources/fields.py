@@ -49,6 +49,10 @@ class Field:
                 live = live.replace(value, HIDDEN)
         return live
 
+    def outline(self, live: Any) -> Any:
+        """What may be printed of an object that no file has described. None leaves the field out."""
+        return self.shown(live, ()) if self.style == "value" else None
+
     def exported(self, live: Any, known: Sequence[Any], new_variable: NewVariable) -> Any:
         """What a file would say; None leaves the field out."""
         return live

@@ -260,7 +260,8 @@ class Kind:
         """Whether what this object uses may be deleted all the same."""
         return False
 
-    def can_be_recreated(self, live: Live, item: Item) -> bool:
+    def can_be_undone(self, live: Live, change: Change) -> bool:
+        """Whether Coder would take back what a backup knows of a changed or deleted object."""
         return True
 
     def lasting(self, change: Change) -> Iterator[str]:

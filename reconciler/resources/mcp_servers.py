@@ -76,6 +76,7 @@ class McpServers(Shared):
         return self._spec_defaults | extras | {"slug": key, "display_name": key}
 
     def exported(self, values: Values) -> Values:
+        values = {name: values[name] for name in ("slug", *self.spec.model_fields) if name in values}
         if _discovers(values):  # it has no client yet, and only Coder's discovery would give it one
             return {name: value for name, value in values.items() if name not in AUTH_FIELDS["oauth2"]}
         return values
@@ -184,6 +185,12 @@ class McpServers(Shared):
             for endpoint in filter(None, map(values.get, ("oauth2_auth_url", "oauth2_token_url"))):
                 yield Credential("oauth2_client_id", "", endpoint)
 
+    def advise(self, changes: Sequence[Change]) -> None:
+        going = {change.before.get("url"): change.item.key for change in changes if change.action == "delete"}
+        for change in changes:
+            if change.action == "create" and (old := going.get(change.after["url"])):
+                change.notes.append(f"If this renames {old}, keep its sign-ins and access with `previously: {old}`.")
+
     def review(self, live: Live, section: Section, changes: Sequence[Change]) -> Iterable[Problem]:
         yield from super().review(live, section, changes)
         for change in changes:
@@ -204,6 +211,9 @@ class McpServers(Shared):
                     f"Coder discovers OAuth settings only for a new server. Give {listed(OAUTH_CLIENT)}, or remove "
                     "the server, apply, and add it again."
                 )
+
+    def can_be_undone(self, live: Live, change: Change) -> bool:
+        return change.before["auth_type"] != "custom_headers" or change.after.get("auth_type") == "custom_headers"
 
     def lasting(self, change: Change) -> Iterator[str]:
         yield from super().lasting(change)

@@ -28,7 +28,11 @@ class McpServerSpec(Spec):
     hints = {
         "slug": "The key above is the slug. Remove the line.",
         "headers": "Write `auth_type: custom_headers` and `custom_headers`.",
-        "command": "Coder reaches these servers by URL. A local command belongs in a repository's .mcp.json.",
+        "type": "Write `transport: sse`, or leave it out for streamable HTTP.",
+        **dict.fromkeys(
+            ("command", "args", "env"),
+            "Coder reaches these servers by URL. A local command belongs in a repository's .mcp.json.",
+        ),
     }
 
     display_name: Trimmed | None = about("The name in the dashboard. Defaults to the key.")

@@ -163,7 +163,7 @@ class Models(Shared):
     def consequences(self, change: Change) -> Iterable[str]:
         yield from super().consequences(change)
         if change.action == "delete":
-            yield "Chats that use it fall back to the default model."
+            yield "Chats that use it fall back to the default model, if one is left."
         elif change.have and change.touches(CONFIG):
             most = model_config.lookup(change.before[CONFIG], "reasoning_effort.max")
             if not model_config.offers_effort(change.after[CONFIG], most):

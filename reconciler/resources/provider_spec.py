@@ -31,7 +31,7 @@ class BedrockSettings(Spec):
 class ProviderSpec(Spec):
     hints = {
         "name": "The key above is the name. Remove the line.",
-        "api_key": 'Write a list: api_keys: ["${RECONCILER_NAME}"].',
+        **dict.fromkeys(("api_key", "api_key_wo"), 'Write a list: api_keys: ["${RECONCILER_NAME}"].'),
         "previously": "Coder cannot rename a provider. Add the new one, move its models, then remove the old one.",
     }
 

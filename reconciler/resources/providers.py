@@ -83,8 +83,8 @@ class Providers(Kind):
         if change.touches(*GUARDED):
             yield OWNER_OR_AUDITOR._replace(role="an owner's unrestricted token, to see whether Coder seeds it")
 
-    def can_be_recreated(self, live: Live, item: Item) -> bool:
-        return not seed_of(live.server, item.key)
+    def can_be_undone(self, live: Live, change: Change) -> bool:
+        return bool(change.want) or not seed_of(live.server, change.item.key)
 
     def sees_all(self, live: Live) -> bool:
         return live.server.get_if_allowed(ROUTE) is not None

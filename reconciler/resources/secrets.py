@@ -96,7 +96,9 @@ class Secret(Field):
 
 class Headers(Secret):
     def _guess(self, live: Any, new_variable: NewVariable) -> Any:
-        why = "Coder has headers for this server, and does not give even their names. They are kept as they are."
+        why = (
+            "Coder has headers for this server, and does not give even their names. Left out, a live server keeps them."
+        )
         return Stub({"Authorization": f"Bearer {new_variable(self.words)}"}, why)
 
     def templates(self, written: Any) -> list[str]:

@@ -100,6 +100,9 @@ class WithVariables(Field):
             return fitting if self.compare(live, fitting) is not Verdict.DIFFERENT else f"{fitting} (another value)"
         return self._conceal(live, known, lambda _: HIDDEN, lambda literal: literal)
 
+    def outline(self, live: Any) -> Any:
+        return None
+
     def exported(self, live: Any, known: Sequence[Any], new_variable: NewVariable) -> Any:
         same = (written for written in known if self.compare(live, written) is not Verdict.DIFFERENT)
         return next(same, None) or (live and self._conceal(live, known, new_variable, variables.escape))
@@ -118,6 +121,10 @@ class WithVariables(Field):
 
 
 class Url(WithVariables):
+    def outline(self, live: Any) -> Any:
+        """Some services put the credential in the path."""
+        return origin(live) if live.rstrip("/").lower() == origin(live) else f"{origin(live)}/..."
+
     def _any_value(self, preceding: str) -> str:
         """A variable stays within its part of the URL, so that an edit beside it is seen."""
         return "[^&]+" if "?" in preceding else "[^/?#]+" if preceding.count("/") < 3 else "[^?]+"

@@ -145,6 +145,13 @@ def test_every_error_at_once_with_its_line_and_fix(run):
         ("organizations:\n  default:\n    templates:\n      *: {}", "starts with a star"),
         ("system_prompt: !!python/object/apply:os.system [id]", "YAML tags are not read"),
         ("system_prompt: Be brief.", "such as `file: prompt.md` or `text: ...`"),
+        ("providers:\n<<<<<<< HEAD\n  a: {}\n=======\n  b: {}\n>>>>>>> theirs", ":3: this is not valid YAML"),
+        ("providers:\n    a: {}\n  b: {}", "the block that starts on line 1"),
+        ("url: https://a.example.com\nproviders = {}\nvars: {}", "not `key = value`"),
+        ("providers: {a: {api_keys: [$RECONCILER_A]}}", "needs braces: write ${RECONCILER_A}"),
+        ("providers: {a: {api_key_wo_version: 2}}", "--rotate"),
+        ("organizations: {default: {mcp_servers: {a: {type: http}}}}", "Write `transport: sse`"),
+        ("organizations: {default: {model_overrides: {general: big}}}", "such as `model: ...`"),
         ("system_prompt: {}", "give `file` or `text`"),
         ('system_prompt: {text: "a\\0"}', "NUL"),
         ("system_prompt: {text: \x07}", ":2: YAML allows no control character"),
@@ -227,3 +234,10 @@ def test_a_plain_header_and_a_plain_query_are_fine(run):
         )
     )
     assert run("validate").output == "coder-agents.yaml is valid: 1 object.\n"
+
+
+def test_a_file_further_up_the_repository_is_suggested(run, monkeypatch):
+    write("providers: {}")
+    commit()
+    monkeypatch.chdir(write("", "teams/one/notes.md").parent)
+    assert "Did you mean -c ../../coder-agents.yaml?" in errors(run)

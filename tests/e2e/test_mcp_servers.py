@@ -246,3 +246,18 @@ def test_null_absent_and_empty_on_the_server_are_alike(start, run, nothing):
         coder.box.inject(Fault(method="GET", path=path, body=[kept | blank], times=None))
     write_data(providers(claude={"api_keys": []}) | combined(models(big={"display_name": ""}), servers(wiki=OAUTH)))
     assert run("plan").stdout == "No changes.\n"
+
+
+def test_a_rename_that_misses_is_pointed_out(coder, run):
+    coder.add_server("confluence", url="https://wiki.example.com/mcp")
+    write_data(servers(wiki={"previously": "conflunce"}))
+    plan = run("plan").stdout
+    assert "What `previously` names is not live" in plan
+    assert "with `previously: confluence`" in plan
+    assert "Did you mean organizations.default.mcp_servers.wiki?" in run("plan", "--target", "wiki", code=1).stderr
+
+
+def test_a_url_that_spells_a_variable_without_braces_round_trips(coder, run):
+    coder.add_server("wiki", url="https://wiki.example.com/$RECONCILER_X")
+    run("import")
+    run("plan", "--detailed-exitcode")

@@ -67,7 +67,7 @@ def test_what_coder_would_refuse_does_not_block_the_rest(coder, run):
     coder.call("DELETE", f"{PROVIDERS}/gone")
     write_data({"system_prompt": {"text": "After."}} | providers(claude={}) | models(big={}))
     applied = run("apply", "--auto-approve")
-    assert "models.big, which Coder would refuse as it was" in applied.stdout
+    assert "models.big, which Coder would refuse as the backup has it" in applied.stdout
     run(*undo_command(applied), "--auto-approve")
     assert (coder.prompt()["system_prompt"], list(coder.providers())) == ("", ["claude"])
 
@@ -140,3 +140,14 @@ def test_an_earlier_token_in_a_url_is_asked_for_and_not_saved(coder, run):
     write_data(servers(wiki={"url": "https://wiki.example.com/?k=none"}))
     texts = [run("apply", "--auto-approve", env=KEY).output, *map(Path.read_text, Path(".reconciler").rglob("*.yaml"))]
     assert [text for text in texts if KEY["RECONCILER_KEY"] in text] == []
+
+
+def test_unknown_headers_do_not_block_the_undo_of_the_rest(coder, run):
+    coder.add_server("wiki")
+    for slug in ("deleted", "switched"):
+        coder.add_server(slug, auth_type="custom_headers", custom_headers={"X-Team": "a"})
+    write_data(servers(switched={}))
+    applied = run("apply", input="yes\n")
+    assert "mcp_servers.switched, which Coder would refuse" in applied.stdout
+    run(*undo_command(applied), "--auto-approve")
+    assert set(coder.servers()) == {"wiki", "switched"}

@@ -48,7 +48,7 @@ def test_a_passing_fault_in_a_read_is_retried(coder, run, fault):
         ({"status": 429, "headers": {"Retry-After": "86400"}}, "429", 1),
         (
             {"status": 401, "body": {"message": "You are signed out.", "detail": "API key expired at"}},
-            "expired at Run `coder login`",
+            "expired at. Run `coder login`",
             1,
         ),
         ({"status": 404, "body": {"message": "Resource not found"}}, "404", 1),
@@ -178,3 +178,17 @@ def test_a_provider_is_disabled_again_after_a_failed_write(coder, run):
     coder.box.inject(Fault(method="POST", path="/chats/models$", status=400))
     run("apply", "--auto-approve", code=1)
     assert not coder.providers()["claude"]["enabled"]
+
+
+def test_a_closed_output_stops_an_apply_and_says_so(coder):
+    with spawn("apply", "--auto-approve") as process:
+        process.stdout.close()
+        said = process.stderr.read().decode()
+    assert (process.returncode, coder.writes) == (1, [])
+    assert said == "Error: the output was closed, as by `| head`, so nothing was applied.\n"
+
+
+def test_progress_counts_each_concurrent_write_once(coder, run):
+    write_data(servers(**{f"server-{number}": {} for number in range(40)}))
+    lines = run("apply", "--auto-approve").stderr.splitlines()
+    assert [int(line[1:3]) for line in lines] == list(range(1, 41))

@@ -5,7 +5,8 @@ import pytest
 
 
 def snapshot():
-    return {path.as_posix(): path.read_bytes() for path in sorted(Path().rglob("*")) if path.is_file()}
+    files = (path for path in sorted(Path().rglob("*")) if path.is_file() and ".git" not in path.parts)
+    return {path.as_posix(): path.read_bytes() for path in files}
 
 
 @pytest.fixture

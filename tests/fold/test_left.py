@@ -9,7 +9,7 @@ from reconciler.errors import ReconcilerError
 from reconciler.fold import checking
 from reconciler.fold.draft import Draft
 from reconciler.fold.saving import save
-from tests.support import actions, write
+from tests.support import actions, combined, commit, models, providers, servers, write, write_data
 
 SERVERS = "organizations.default.mcp_servers"
 
@@ -269,3 +269,22 @@ def test_a_file_that_changed_meanwhile_is_not_overwritten():
     with pytest.raises(ReconcilerError, match="changed during the update"):
         save(Draft(config, None, {config.resolve(): "version: 1\n"}, first.originals))
     assert config.read_text() == "version: 1\nsettings: {}\n"
+
+
+def test_with_a_base_what_git_changed_since_is_not_undone(start, run, update):
+    coder = start()
+    write_data(providers(claude={}) | combined(models(main={"model": "v1"}), servers(wiki={})))
+    run("apply", "--auto-approve")
+    base = commit()
+    write_data(providers(claude={}) | combined(models(main={"model": "v2"}), servers(wiki={"icon_url": "/a"}, new={})))
+    coder.edit_server("wiki", description="By hand")
+    result = update("--base", base, code=2)
+    assert result.lines == ["+        description: By hand"]
+    assert result.stdout.count("is not applied yet") == 4
+
+
+def test_a_starter_is_not_said_to_match_the_server(start, run):
+    start()
+    run("init")
+    for flags in ([], ["--update"]):
+        assert "declares nothing yet" in run("import", *flags, code=1).stderr

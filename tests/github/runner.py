@@ -96,7 +96,8 @@ class Runner:
         results, needs = {}, {}
         for name, job in yaml.safe_load(path.read_bytes())["jobs"].items():
             context = {"github": github, "inputs": inputs or {}, "needs": needs}
-            if not evaluate(job.get("if", "'yes'"), context):
+            ready = "needs" not in job or needs.get(job["needs"], {}).get("result") == "success"
+            if not (ready and evaluate(job.get("if", "'yes'"), context)):
                 continue
             context |= self.environments[job["environment"]] if "environment" in job else {}
             is_fork = pull and pull["head"]["repo"]["id"] != 1

@@ -116,11 +116,13 @@ def test_a_missing_or_new_key_stops_the_run(coder, repository, runner):
     assert not runner.run("apply").annotations("notice")
 
 
-def test_the_record_follows_a_moved_file(coder, runner):
+def test_the_record_and_the_issue_follow_a_moved_file(coder, runner, hub):
     coder.set_prompt("An emergency fix.")
+    runner.run("drift")
     Path("coder-agents.yaml").rename("agents.yaml")
     runner.push()
     assert runner.run("apply", given={"config": "agents.yaml"}).outputs["held"] == "1"
+    assert [issue["state"] for issue in hub.issues] == ["closed", "open"]
 
 
 def test_only_the_named_branch_is_applied(repository, deploy, runner):
@@ -153,14 +155,21 @@ def test_production_waits_for_staging(deploy, runner, run):
 
     edit("One.", "Two.")
     runner.push()
-    staging_only = runner.workflow("apply", BY_HAND, inputs={"environment": "staging"})
-    assert list(staging_only) == list(runner.workflow("apply", sha=failed)) == ["apply-staging"]
+    staging.box.inject(Fault(writes=True, status=400, body={"message": "No."}))
+    by_hand = runner.workflow("apply", BY_HAND, inputs={"environment": "production"})
+    assert list(by_hand) == ["apply-staging"]
+    runner.environments["coder-production"]["secrets"]["APPLY_RECORD_KEY"], key = "", "k" * 32
+    runner.workflow("apply")
+    runner.environments["coder-production"]["secrets"]["APPLY_RECORD_KEY"] = key
+    assert list(runner.workflow("apply", sha=failed)) == ["apply-staging"]
     assert production.writes == []
 
     staging.set_prompt("An experiment.")
     assert [result.outputs["held"] for result in runner.workflow("apply").values()] == ["1", "0"]
     assert production.prompt()["system_prompt"] == "Two."
-    assert list(runner.workflow("apply", BY_HAND, inputs={"environment": "production"})) == ["apply-production"]
+    production.set_prompt("An accident.")
+    runner.workflow("apply", BY_HAND, inputs={"environment": "production", "overwrite-drift": True})
+    assert [coder.prompt()["system_prompt"] for coder in (staging, production)] == ["An experiment.", "Two."]
 
 
 def test_an_enterprise_server_is_told_how_to_keep_the_backup(repository, deploy, runner):
@@ -186,4 +195,45 @@ def test_a_held_secret_is_sent_once_the_drift_is_settled(deploy, runner, hub, ru
     coder.edit_server("wiki", description="By hand")
     assert declare_key("Token") == "Bearer"
     assert declare_key("Token", description="By hand") == "Token"
-    assert hub.deployments[-1]["payload"]["unsent"] == []
+    assert hub.deployments[-1]["payload"]["behind"] == {}
+
+
+def test_a_held_merge_runs_once_the_dashboard_edit_is_taken_back(coder, runner, hub):
+    coder.set_prompt("An emergency fix.")
+    coder.edit_server("tickets", description="In use")
+    edit("brief", "kind", "prompt.md")
+    declare(runner, "wiki")
+    assert runner.run("apply").outputs["held"] == "2"
+    declare(runner, "wiki", "docs")
+    assert runner.run("apply").outputs["held"] == "2"
+
+    coder.set_prompt("Be brief.")
+    assert runner.run("apply").outputs["held"] == "1"
+    runner.run("apply", event=BY_HAND, inputs={"overwrite-drift": True})
+    assert (coder.prompt()["system_prompt"], set(coder.servers())) == ("Be kind.", {"wiki", "docs"})
+    coder.set_prompt("Be brief.")  # now this is a rollback in the dashboard
+    assert runner.run("apply").outputs["held"] == "1"
+
+
+def test_one_held_object_leaves_the_others_at_the_newer_base(coder, runner):
+    coder.edit_server("tickets", description="In use")
+    edit("brief", "kind", "prompt.md")
+    declare(runner, "wiki")
+    runner.run("apply")
+    coder.set_prompt("Be brief.")
+    assert runner.run("apply").outputs["held"] == "2"
+
+
+def test_a_release_flag_counts_only_on_the_newest_commit(coder, runner):
+    step = declare(runner, "wiki")
+    declare(runner, "wiki", "docs")
+    coder.set_prompt("An emergency fix.")
+    result = runner.run("apply", sha=step, event=BY_HAND, inputs={"overwrite-drift": True})
+    assert (result.outputs["superseded"], coder.prompt()["system_prompt"]) == ("true", "An emergency fix.")
+
+
+def test_trouble_with_the_issue_does_not_fail_a_finished_apply(coder, runner, hub):
+    hub.faults["GET issues"] = 410, "Issues are disabled"
+    head = declare(runner, "wiki")
+    assert "drift issue could not be updated" in runner.run("apply").annotations("warning")[0]
+    assert recorded(hub)[-1] == head

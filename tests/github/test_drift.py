@@ -52,3 +52,13 @@ def test_a_partial_check_leaves_the_issue_and_a_twin_is_closed(coder, runner, hu
     assert [issue["state"] for issue in hub.issues] == ["open", "open"]
     runner.run("drift")
     assert [issue["state"] for issue in hub.issues] == ["open", "closed"]
+
+
+def test_an_undeclared_server_is_shown_with_its_host_and_followed(coder, runner, hub):
+    coder.add_server("trial", url="https://one.example.com/s/canary/mcp?key=canary")
+    runner.run("drift")
+    assert "url: https://one.example.com/...\n" in hub.issues[0]["body"]
+    coder.edit_server("trial", availability="force_on")
+    runner.run("drift")
+    assert "availability: force_on" in hub.issues[0]["body"]
+    assert "canary" not in hub.issues[0]["body"]

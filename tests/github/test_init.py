@@ -87,3 +87,8 @@ def test_what_cannot_work_writes_nothing(run, data, options, message):
     path = write_data(data)
     assert message in run("init", *options, code=1).stderr
     assert list(files()) == [path]
+
+
+def test_an_organization_may_be_declared_as_default(run):
+    write_data({"organizations": {"default": {"mcp_servers": {}}}})
+    assert "a token of an admin of coder" in run("init", "--organization", "coder").stdout
