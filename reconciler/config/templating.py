@@ -112,7 +112,7 @@ class Templates(ImmutableSandboxedEnvironment):
 
     def _explain(self, error: BaseException, names: Mapping[str, Any]) -> str:
         if isinstance(error, RecursionError):
-            return "this template includes or calls itself without end, or is nested too deeply."
+            return f"this template includes or calls itself without end, or nests more than {limits.NESTING} deep."
         if isinstance(error, jinja2.UndefinedError) and str(error).endswith("' is undefined"):
             return f"{error}. Add it to `vars`.{suggestion(str(error).split(chr(39))[1], names)}"
         return f"this template cannot be rendered: {str(error).rstrip('.') or type(error).__name__}."
@@ -123,6 +123,8 @@ class Templates(ImmutableSandboxedEnvironment):
             for frame, line in traceback.walk_tb(error.__traceback__)
             if frame.f_code.co_filename in self.files.seen
         ]
+        if isinstance(error, RecursionError):
+            del frames[-1:]  # it has run no line yet; its caller's is the one to look at
         if not frames:
             return Place(path, 1)
         frame, line = frames[-1]
@@ -133,10 +135,13 @@ class Templates(ImmutableSandboxedEnvironment):
 @contextmanager
 def _budget() -> Iterator[None]:
     """A loop that prints nothing never returns control, so the limits are checked at each line that runs."""
-    deepest = sum(1 for _ in traceback.walk_stack(None)) + 4 * limits.NESTING
+    depth = 0
     deadline = time.process_time() + limits.TEMPLATE_SECONDS
 
     def check(frame: FrameType, event: str, argument: Any) -> Any:
+        nonlocal depth
+        if event == "return":  # also at each yield, as `enter` is called each time that a frame resumes
+            depth -= 1
         if time.process_time() > deadline:
             raise _OverLimit(f"it runs past the limit of {limits.TEMPLATE_SECONDS} seconds")
         if tracemalloc.get_traced_memory()[0] > limits.TEMPLATE_MEMORY:
@@ -144,9 +149,10 @@ def _budget() -> Iterator[None]:
         return check
 
     def enter(frame: FrameType, event: str, argument: Any) -> Any:
+        nonlocal depth
         if "__jinja_template__" not in frame.f_globals:
             return None
-        if sum(1 for _ in traceback.walk_stack(frame)) > deepest:
+        if (depth := depth + 1) > limits.NESTING:
             raise RecursionError
         return check
 

@@ -26,6 +26,15 @@ def test_includes_and_declared_organizations(run):
     assert run("render", "system_prompt").stdout == "Acme payments: ledger. For the ledger.\n{{ not a template }}"
 
 
+def test_includes_and_macros_in_a_row_do_not_count_as_nesting(run):
+    write(
+        '{% macro dot() %}.{% endmacro %}{% for _ in range(200) %}{% include "part.j2" %}{{ dot() }}{% endfor %}',
+        "prompts/main.md.j2",
+    )
+    write("{{ company }}", "prompts/part.j2")
+    assert run("render", "system_prompt").stdout.strip() == "Acme." * 200
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -35,6 +44,7 @@ def test_includes_and_declared_organizations(run):
         ('{% include "../../outside.md" %}', "outside the configuration's folder"),
         ('{% include "../coder-agents.yaml" %}', "is not a .md"),
         ('{% include "part.j2" %}', "without end"),
+        ("{% macro again() %}{{ again() }}{% endmacro %}{{ again() }}", "nests more than 64 deep"),
         ('{% for i in range(99999) %}{{ "x" * 1000 }}{% endfor %}', "limit of 2 MiB"),
         ('{{ "x" * 10**10 }}', "limit of 2 MiB"),
         ("{{ 9**(9**9) }}", "limit of 64 bits"),
@@ -49,4 +59,4 @@ def test_errors_and_limits_point_at_the_template(run, text, message):
     write(f"one\ntwo\n{text}", "prompts/part.j2")
     error = run("validate", code=1).stderr
     assert message in error
-    assert error.startswith("Error: prompts/part.j2:3: ") or message in ("limit of 2 MiB", "without end")
+    assert error.startswith("Error: prompts/part.j2:3: ") or message == "limit of 2 MiB"
