@@ -10,6 +10,7 @@ import click
 
 # Letters and marks that draw nothing, so that their Unicode category does not give them away.
 _BLANK = "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]"
+_UNUSUAL = re.compile(r"[^ -~\t\n]")
 
 
 def is_invisible(char: str) -> bool:
@@ -20,7 +21,7 @@ def is_invisible(char: str) -> bool:
 
 def visible(text: str) -> str:
     """The text with an escape for each character that cannot be seen. Tabs and newlines stay."""
-    return re.sub(r"[^ -~\t\n]", lambda found: ascii(found[0])[1:-1] if is_invisible(found[0]) else found[0], text)
+    return _UNUSUAL.sub(lambda found: ascii(found[0])[1:-1] if is_invisible(found[0]) else found[0], text)
 
 
 def visible_line(text: str) -> str:

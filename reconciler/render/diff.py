@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from reconciler.terminal import visible
 CONTEXT = 2
 LONG_LINE = 160  # past this, unchanged stretches of a line are cut
 KEPT_AROUND = 40
+_WORD = re.compile(r"\S+ ?|\s+")
 
 Span = tuple[int, int]
 
@@ -38,13 +40,16 @@ def diff_lines(before: str, after: str) -> Iterator[Line]:
         yield from map(_context, old[end:shown])
 
 
+# A prompt of very many lines has short ones, which repeat.
+@lru_cache(maxsize=4096)
 def _context(text: str) -> Line:
     return Line(" ", visible(text if len(text) <= LONG_LINE else text[:LONG_LINE] + "…"))
 
 
+@lru_cache(maxsize=4096)
 def _marked(old: str | None, new: str | None) -> tuple[Line | None, Line | None]:
-    if old and new:
-        words = [re.findall(r"\S+ ?|\s+", line) for line in (old, new)]
+    words = _WORD.findall(old or ""), _WORD.findall(new or "")
+    if old and new and not set(words[0]).isdisjoint(words[1]):
         shared = sum(len(word) * times for word, times in (Counter(words[0]) & Counter(words[1])).items())
         if 2 * shared >= min(len(old), len(new)) and 4 * shared >= max(len(old), len(new)):
             edits = find_edits(*words)
