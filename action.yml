@@ -21,7 +21,7 @@ inputs:
     description: "apply, drift: the branch that is applied. Apply runs on no other."
     default: ${{ github.event.repository.default_branch }}
   record-key:
-    description: "apply, import: a secret of the GitHub environment that signs the record of the applied commit."
+    description: "apply, drift, import: a secret of the GitHub environment that signs the record of the applied commit."
   overwrite-drift:
     description: "apply: revert dashboard edits."
     default: "false"

@@ -38,9 +38,16 @@ class Desired:
         return sorted({name for item in self.items() for name in item.variables()})
 
 
+class Behind(NamedTuple):
+    """Objects that applies have held back since `commit`, named as at the base, and the versions from there to it."""
+
+    commit: str
+    names: Sequence[str]
+    versions: Sequence[Desired]
+
+
 class History(NamedTuple):
     """What earlier commits declared. `versions` starts with the base, and is empty without one."""
 
     versions: Sequence[Desired] = ()
-    behind: Sequence[tuple[Sequence[str], Sequence[Desired]]] = ()
-    """Addresses that an earlier run held back, with the versions since their own, older base."""
+    behind: Sequence[Behind] = ()

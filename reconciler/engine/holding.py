@@ -25,7 +25,7 @@ def origin(change: Change, versions: Versions, absent: set[Address]) -> Origin:
         names = [name for name, field in change.fields.items() if name in base and not field.forced]
         names = differing(change.want.values, change.have, names)
     elif change.address in absent:
-        return "drift" if change.address in versions.since_applied(change.item).base.absent else "git"
+        return "drift" if change.address in versions.base.absent else "git"
     elif not declared or versions.was_released(change.item):
         return "undeclared"
     else:

@@ -64,8 +64,8 @@ class Plan:
     kept: list[Note] = field(default_factory=list)
     """Counts of a person's own things that are not managed."""
     released: list[Released] = field(default_factory=list)
-    behind: list[str] = field(default_factory=list)
-    """Held objects that git changed too. A later base would no longer show that."""
+    behind: dict[str, list[str]] = field(default_factory=dict)
+    """Held objects that git changed too, by the commit that they stay at. A later base would no longer show that."""
     new_variables: list[str] = field(default_factory=list)
     """Secret variables that the base did not use."""
     owner: str | None = None

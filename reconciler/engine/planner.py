@@ -20,9 +20,10 @@ class Planner(Pairing):
         changes = self.differences()
         if self.options.destroy:
             changes = self._spare_the_unnamed(changes)
+        overwrites = self.options.overwrite_drift or not (self.options.unattended or self.options.drift)
         for change in changes if self.versions else ():
             change.origin = holding.origin(change, self.versions, self.absent)
-            if change.origin == "drift" and (self.options.overwrite_drift or not self.options.unattended):
+            if change.origin == "drift" and overwrites:
                 holding.resend_overwritten(change)
         return self.finish(changes)
 
@@ -50,7 +51,9 @@ class Planner(Pairing):
         for change in plan.changes if options.drift else ():
             change.fields = change.fields if change.want else outline(change.item)
         if self.versions:
-            plan.behind = [c.name for c in changes if c.held and self.versions.changed_in_git(c) is not None]
+            for change in changes:
+                if change.held and plan.base and self.versions.changed_in_git(change) is not None:
+                    plan.behind.setdefault(self.versions.left_at(change.item) or plan.base, []).append(change.name)
             plan.released = list(released(self.versions.base, self.desired, self.scope))
             plan.new_variables = sorted(set(self.desired.variables()) - set(self.versions.base.variables()))
         if any(section.kind.personal for section in self.sections):

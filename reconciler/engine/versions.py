@@ -2,28 +2,23 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
-from reconciler.address import ORGANIZATIONS, Address, Patterns, organization_of
-from reconciler.config.desired import Desired, History
+from reconciler.address import ORGANIZATIONS, Address, Patterns, organization_of, parse_address
+from reconciler.config.desired import Behind, Desired, History
 from reconciler.errors import Invalid
 from reconciler.resources.item import Change, Item, Section, Values
 
 
 class Versions:
-    """`base` is the first of them. With no base there are none."""
+    """`base` is the first of them, and is what was applied. With no base there are none."""
 
     def __init__(self, history: History, desired: Desired, organizations: Mapping[str, str]) -> None:
-        self._behind: dict[str, Versions] = {}
-        for names, longer in history.behind:
-            self._behind |= dict.fromkeys(names, Versions(History(longer), desired, organizations))
         spellings = {key.lower(): key for key in desired.organizations} | dict(organizations)
-        versions: list[Desired] = []
-        for version in (_respelt(version, spellings) for version in history.versions):
-            # A rename counts even if a later commit dropped its `previously` before any run saw it.
-            if any(item.previously is not None for item in version.items()):
-                versions = [_align(earlier, version, strict=False) for earlier in versions]
-            versions.append(version)
-        self.aligned = [_align(version, desired, strict=not index) for index, version in enumerate(versions)]
+        versions = [_respelt(version, spellings) for version in history.versions]
+        if history.behind:
+            versions[:1] = _rewound(versions[0], history.behind, spellings)
+        self.aligned = _aligned(versions, desired, strict=True)
         self._items = [{item.address: item for item in version.items()} for version in self.aligned]
         self._unmanaged = [Patterns(version.unmanaged, spellings) for version in self.aligned]
 
@@ -34,25 +29,23 @@ class Versions:
     def base(self) -> Desired:
         return self.aligned[0]
 
-    def since_applied(self, item: Item) -> "Versions":
-        """Those from the last commit that this object was brought to."""
-        return self._behind.get(item.name, self) if self._behind else self
-
     def of(self, item: Item) -> list[Item | None]:
-        """The object in each version, its base's first; None where it is not declared."""
-        versions = self.since_applied(item)._items
-        return [items.get(item.address) or (items.get(item.aka) if item.aka else None) for items in versions]
+        """The object in each version, the base's first; None where it is not declared."""
+        return [items.get(item.address) or (items.get(item.aka) if item.aka else None) for items in self._items]
 
     def values_of(self, item: Item) -> list[Values]:
         return [version.values for version in self.of(item) if version]
 
+    def left_at(self, item: Item) -> str | None:
+        """The commit before the base that the object is still at, if an apply held it back."""
+        return next((version.left_at for version in self.of(item) if version and version.left_at), None)
+
     def was_released(self, item: Item) -> bool:
         """Whether the commit that stopped declaring it left it alone, so that no plan showed a delete."""
-        own = self.since_applied(item)
         after = max(index for index, version in enumerate(self.of(item)) if version) + 1
-        if after == len(own.aligned):
+        if after == len(self.aligned):
             return False
-        return item.section not in own.aligned[after].sections or own._unmanaged[after].cover(item.address, item.aka)
+        return item.section not in self.aligned[after].sections or self._unmanaged[after].cover(item.address, item.aka)
 
     def changed_in_git(self, change: Change) -> set[str] | None:
         """The fields of a change that a commit since the base touched. None if none did, nor added or removed it."""
@@ -84,13 +77,48 @@ def _moved(items: Sequence[Item], now: Callable[[Address], Address]) -> list[Ite
     ]
 
 
-def _respelt(version: Desired, spellings: Mapping[str, str]) -> Desired:
-    def now(address: Address) -> Address:
-        key = organization_of(address)
-        return (ORGANIZATIONS, spellings.get(key.lower(), key), *address[2:]) if key else address
+def _spelt(address: Address, spellings: Mapping[str, str]) -> Address:
+    key = organization_of(address)
+    return (ORGANIZATIONS, spellings.get(key.lower(), key), *address[2:]) if key else address
 
+
+def _respelt(version: Desired, spellings: Mapping[str, str]) -> Desired:
+    now = partial(_spelt, spellings=spellings)
     sections = {Section(kind, now(address)): _moved(items, now) for (kind, address), items in version.sections.items()}
     return replace(version, sections=sections, absent=list(map(now, version.absent)))
+
+
+def _rewound(base: Desired, behind: Sequence[Behind], spellings: Mapping[str, str]) -> list[Desired]:
+    """The base with each held object as it was last applied, then the base itself.
+
+    The commits between the two were held, so a live value that matches one of them came from the dashboard.
+    """
+    commits: dict[Address, str] = {}
+    older: list[Item] = []
+    for commit, names, versions in behind:
+        addresses = {_spelt(parse_address(name), spellings) for name in names}
+        commits |= dict.fromkeys(addresses, commit)
+        then = _aligned([_respelt(version, spellings) for version in versions], base, strict=False)[0]
+        older += (replace(item, left_at=commit) for item in then.items() if item.address in addresses)
+    applied = {key: [item for item in items if item.address not in commits] for key, items in base.sections.items()}
+    for item in older:
+        applied.setdefault(item.section, []).append(item)
+    marked = {
+        key: [replace(item, left_at=commits.get(item.address)) for item in items]
+        for key, items in base.sections.items()
+    }
+    absent = [address for address in base.absent if address not in commits]
+    return [replace(base, sections=applied, absent=absent), replace(base, sections=marked)]
+
+
+def _aligned(versions: Sequence[Desired], last: Desired, *, strict: bool) -> list[Desired]:
+    done: list[Desired] = []
+    for version in versions:
+        # A rename counts even if a later commit dropped its `previously` before any run saw it.
+        if any(item.previously is not None for item in version.items()):
+            done = [_align(earlier, version, strict=False) for earlier in done]
+        done.append(version)
+    return [_align(version, last, strict=strict and not index) for index, version in enumerate(done)]
 
 
 def _align(version: Desired, later: Desired, *, strict: bool) -> Desired:

@@ -19,7 +19,6 @@ from reconciler.redact import VARIABLE_PREFIX
 from reconciler.resources.fields import Verdict
 from reconciler.resources.item import Change, Item, Values
 
-_SHORTEST_SECRET = 8  # a shorter value may be an ordinary word
 _UNAPPLIED = "Git changed this too, and that is not applied yet. Apply it, or merge the two by hand."
 
 
@@ -34,8 +33,7 @@ class Proposer:
         mentioned = (re.findall(rf"{VARIABLE_PREFIX}\w+".encode(), data) for data in draft.seen.values())
         taken = {*os.environ, *(name.decode() for names in mentioned for name in names)}
         self.exporter = Exporter(self._known, taken)
-        used = {name: variables.value(name) for desired in draft.declared.values() for name in desired.variables()}
-        self.secrets = {name: value for name, value in used.items() if len(value) >= _SHORTEST_SECRET}
+        self.secrets = variables.recognisable()
 
     def _known(self, item: Item) -> list[Values]:
         declared = self.live.declaration(item.address)

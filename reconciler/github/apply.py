@@ -8,13 +8,12 @@ from reconciler.config.load import load
 from reconciler.engine.backup import Backup
 from reconciler.engine.plan import Options, Plan
 from reconciler.errors import Problem, ReconcilerError
-from reconciler.github.drift import close_moved_issue, keep_issue
+from reconciler.github.drift import close_moved_issue, find_drift, keep_issue
 from reconciler.github.git import Checkout
 from reconciler.github.job import ERROR_LIMIT, Job, variable
 from reconciler.github.record import NOTHING_YET, Base, Record, Records
 from reconciler.operations.applying import apply
 from reconciler.operations.connection import Connection
-from reconciler.operations.planning import drift
 from reconciler.render.markdown import render_outcome
 from reconciler.render.output import Output
 
@@ -49,18 +48,18 @@ def apply_commit(job: Job) -> int:
     if applied.exit_code == 1:
         return 1
     if not job.targets:
-        records.add(head, base, plan.behind)
+        records.add(head, plan.behind)
         if report:  # nobody reads the log of a green job
-            _report(job, desired, records.last)
+            _report(job, desired, records.last, Base(head, plan.behind))
     return 0
 
 
-def _report(job: Job, desired: Desired, last: Record | None) -> None:
+def _report(job: Job, desired: Desired, last: Record | None, applied: Base) -> None:
     """The apply is done and recorded, so a failure here must not keep it from the next environment."""
     try:
         if last and (last.config, last.environment) != (job.in_repository(job.config), desired.environment):
             close_moved_issue(job, last.config, last.environment)
-        keep_issue(job, drift(desired, (), Connection()))
+        keep_issue(job, find_drift(job, desired, applied))
     except ReconcilerError as error:
         job.annotate("warning", f"The commit is applied, but the drift issue could not be updated. {error}")
 
@@ -77,7 +76,7 @@ def _branch(job: Job) -> str:
 
 def _base(job: Job, records: Records) -> Base:
     if given := job.input("base"):
-        return Base(given if given == NOTHING_YET else job.git.commit_of(given), {})
+        return records.given(given)
     if applied := records.applied():
         return applied
     job.annotate("notice", "This is the first apply here: what the file declares is adopted, and nothing is deleted.")

@@ -1,12 +1,14 @@
 """One issue for each environment, open for as long as it has drift or its token is about to expire."""
 
+from reconciler.config.desired import Desired
 from reconciler.config.load import load
 from reconciler.engine.plan import Plan
 from reconciler.github.api import Row
 from reconciler.github.job import Job
 from reconciler.github.posts import Posts, body, digest
+from reconciler.github.record import Base, Records
 from reconciler.operations.connection import Connection
-from reconciler.operations.planning import drift
+from reconciler.operations.planning import drift, history_of
 from reconciler.render.data import plan_data
 from reconciler.render.output import Output
 from reconciler.terminal import visible_line
@@ -16,10 +18,12 @@ _ADVICE = (
     "To go back to git, run the apply workflow with `overwrite-drift`, or with `allow-delete` for an object that git "
     "never declared."
 )
+_WAITING = "What is marked as from git is merged and not applied yet. Run the apply workflow."
 
 
 def check_drift(job: Job) -> int:
-    plan = drift(load(job.config, job.environment), job.targets, Connection())
+    desired = load(job.config, job.environment)
+    plan = find_drift(job, desired, Records(job, desired).applied() if job.input("record-key") else None)
     Output().plan(plan)
     job.publish("Drift in", [plan])
     if plan.token_expires:
@@ -27,6 +31,15 @@ def check_drift(job: Job) -> int:
     if job.flag("report"):
         keep_issue(job, plan)
     return 0
+
+
+def find_drift(job: Job, desired: Desired, applied: Base | None) -> Plan:
+    """While a merge is held, only git knows that a secret is unsent, or which live model a new one replaces."""
+    history = None
+    if applied and applied.behind:
+        job.git.deepen()
+        history = history_of(desired, *applied)
+    return drift(desired, job.targets, Connection(), history)
 
 
 def keep_issue(job: Job, plan: Plan) -> None:
@@ -40,9 +53,10 @@ def keep_issue(job: Job, plan: Plan) -> None:
         state = f"<!-- {_fingerprint(plan)} -->"
         opening = [marker, state, job.heading("Drift in", plan.environment)]
         title = "Coder Agents drift" if plan.changes else "The Coder token is about to expire"
+        waiting = [_WAITING] if any(change.origin == "git" for change in plan.changes) else []
         fields = {
             "title": visible_line(f"{title}: {job.subject(plan.environment)}")[:200],
-            "body": body(job, opening, plan, [_ADVICE] if plan.changes else []),
+            "body": body(job, opening, plan, [*waiting, _ADVICE] if plan.changes else []),
         }
         issue = issues.pop(0) if issues else posts.create("issues", fields)
         if state not in issue["body"].splitlines()[:3]:

@@ -7,7 +7,7 @@ What it cannot get is a secret of an environment that is limited to the default 
 import hmac
 import json
 import time
-from collections.abc import Iterable
+from contextlib import suppress
 from datetime import datetime
 from typing import NamedTuple
 
@@ -21,7 +21,10 @@ NOTHING_YET = "0" * 40
 SHORTEST_KEY = 32
 _WHERE = {"task": "reconciler:applied", "environment": "reconciler-record"}
 _CLOCK_SKEW = 24 * 3600
-_BY_HAND = "Run the apply workflow by hand once, with `base` set to the last commit applied, or the nearest one left."
+_BY_HAND = (
+    "Run the apply workflow by hand once, with `base` set to the last commit applied, or the nearest one left. "
+    "That forgets which merges were held, so a new secret in one of them will need `rotate`."
+)
 
 
 class Base(NamedTuple):
@@ -93,12 +96,15 @@ class Records:
                 ) from None
         return Base(self.last.commit, self.last.behind)
 
-    def add(self, commit: str, base: Base, held: Iterable[str]) -> None:
-        """What is `held` stays at the commit that it was compared with."""
-        older = {name: earlier for earlier, names in base.behind.items() for name in names}
-        behind: dict[str, list[str]] = {}
-        for name in held:
-            behind.setdefault(older.get(name, base.commit), []).append(name)
+    def given(self, ref: str) -> Base:
+        """A base named by hand. If it is the recorded one, what was held stays held."""
+        commit = ref if ref == NOTHING_YET else self.job.git.commit_of(ref)
+        with suppress(ReconcilerError):  # naming a base is the way out when the record cannot be used
+            if (applied := self.applied()) and applied.commit == commit:
+                return applied
+        return Base(commit, {})
+
+    def add(self, commit: str, behind: dict[str, list[str]]) -> None:
         now = max(int(time.time()), self.last.time + 1 if self.last else 0)
         record = Record(now, commit, self.config, self.desired.environment, self.url, behind)
         if self.last and self.last._replace(time=now) == record:
@@ -122,6 +128,6 @@ def _precedence(record: Record, config: str) -> tuple[int, bool]:
 def _claim(row: Row) -> Record | None:
     """What a deployment says of itself. Anyone who can push may have written it."""
     payload = row["payload"]
-    if isinstance(payload, dict) and payload.keys() >= set(Record._fields) and isinstance(payload["config"], str):
-        return Record(*(payload[name] for name in Record._fields))
+    if isinstance(payload, dict) and isinstance(payload.get("config"), str):
+        return Record._make(map(payload.get, Record._fields))
     return None

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from reconciler.coder.server import Server, segment
-from reconciler.config.desired import Desired, History
+from reconciler.config.desired import Behind, Desired, History
 from reconciler.engine.plan import Note, Options, Plan
 from reconciler.engine.planner import Planner
 from reconciler.errors import CoderError
@@ -21,8 +21,9 @@ def history_of(desired: Desired, base: str | None, behind: Mapping[str, Sequence
         return History()
     from reconciler.config.history import load_history
 
-    older = [(names, load_history(desired, commit)) for commit, names in (behind or {}).items()]
-    return History(load_history(desired, base), older)
+    older = (Behind(commit, names, load_history(desired, commit, base)) for commit, names in (behind or {}).items())
+    # An older commit may no longer be known as this deployment's. Read as empty, it would let dashboard edits be lost.
+    return History(load_history(desired, base), [entry for entry in older if entry.versions[0].sections])
 
 
 def plan(
@@ -45,9 +46,9 @@ def plan_without_server(desired: Desired, options: Options, base: str) -> Plan:
     return plan_offline(desired, history_of(desired, base), base, options)
 
 
-def drift(desired: Desired, targets: tuple[str, ...], connection: Connection) -> Plan:
+def drift(desired: Desired, targets: tuple[str, ...], connection: Connection, history: History | None = None) -> Plan:
     with connection.open(desired.url) as server:
-        planner = Planner(server, desired, Options(targets, drift=True))
+        planner = Planner(server, desired, Options(targets, drift=True), history)
         _, expires = together(planner.make, lambda: _token_expiry(server))
     found = planner.plan
     if expires and expires - datetime.now(UTC) < EXPIRY_WARNING:

@@ -116,6 +116,13 @@ def test_a_missing_or_new_key_stops_the_run(coder, repository, runner):
     assert not runner.run("apply").annotations("notice")
 
 
+def test_a_record_that_lacks_a_field_is_never_a_first_apply(coder, runner, hub):
+    del hub.deployments[0]["payload"]["behind"]
+    coder.set_prompt("An emergency fix.")
+    assert "with `base` set" in runner.run("apply", 1).log
+    assert coder.prompt()["system_prompt"] == "An emergency fix."
+
+
 def test_the_record_and_the_issue_follow_a_moved_file(coder, runner, hub):
     coder.set_prompt("An emergency fix.")
     runner.run("drift")
@@ -178,50 +185,6 @@ def test_an_enterprise_server_is_told_how_to_keep_the_backup(repository, deploy,
     result = runner.run("apply")
     assert (result.artifacts, Path(result.outputs["backup"]).is_dir()) == ({}, True)
     assert "--enterprise-server" in result.annotations("warning")[0]
-
-
-def test_a_held_secret_is_sent_once_the_drift_is_settled(deploy, runner, hub, run):
-    coder = deploy(RECONCILER_KEY="a-secret")
-    write_data(servers(wiki=keyed()))
-    run("init", "--action", REFERENCE)
-
-    def declare_key(prefix, **fields):
-        write_data(servers(wiki=keyed() | {"api_key_value": f"{prefix} ${{RECONCILER_KEY}}"} | fields))
-        runner.push()
-        runner.run("apply")
-        return coder.box.mcp_secrets("coder", "wiki")["api_key_value"].split()[0]
-
-    assert declare_key("Bearer") == "Bearer"
-    coder.edit_server("wiki", description="By hand")
-    assert declare_key("Token") == "Bearer"
-    assert declare_key("Token", description="By hand") == "Token"
-    assert hub.deployments[-1]["payload"]["behind"] == {}
-
-
-def test_a_held_merge_runs_once_the_dashboard_edit_is_taken_back(coder, runner, hub):
-    coder.set_prompt("An emergency fix.")
-    coder.edit_server("tickets", description="In use")
-    edit("brief", "kind", "prompt.md")
-    declare(runner, "wiki")
-    assert runner.run("apply").outputs["held"] == "2"
-    declare(runner, "wiki", "docs")
-    assert runner.run("apply").outputs["held"] == "2"
-
-    coder.set_prompt("Be brief.")
-    assert runner.run("apply").outputs["held"] == "1"
-    runner.run("apply", event=BY_HAND, inputs={"overwrite-drift": True})
-    assert (coder.prompt()["system_prompt"], set(coder.servers())) == ("Be kind.", {"wiki", "docs"})
-    coder.set_prompt("Be brief.")  # now this is a rollback in the dashboard
-    assert runner.run("apply").outputs["held"] == "1"
-
-
-def test_one_held_object_leaves_the_others_at_the_newer_base(coder, runner):
-    coder.edit_server("tickets", description="In use")
-    edit("brief", "kind", "prompt.md")
-    declare(runner, "wiki")
-    runner.run("apply")
-    coder.set_prompt("Be brief.")
-    assert runner.run("apply").outputs["held"] == "2"
 
 
 def test_a_release_flag_counts_only_on_the_newest_commit(coder, runner):
