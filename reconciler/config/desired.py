@@ -39,11 +39,15 @@ class Desired:
 
 
 class Behind(NamedTuple):
-    """Objects that applies have held back since `commit`, named as at the base, and the versions from there to it."""
+    """Objects that applies have held back, named as at the base."""
 
-    commit: str
+    since: str
+    """`APPLIED..HELD`: the last commit that they were brought to, and the first at which they were held."""
     names: Sequence[str]
-    versions: Sequence[Desired]
+    applied: Sequence[Desired]
+    """From the first of those commits up to the second. A failed run may have applied any of them."""
+    held: Sequence[Desired]
+    """From the second up to the base."""
 
 
 class History(NamedTuple):

@@ -21,8 +21,11 @@ Blobs = tuple[IO[bytes], IO[bytes]]
 _EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 
 
-def load_history(desired: Desired, ref: str, until: str = "HEAD") -> list[Desired]:
-    """The base first. Then each other version on the way, any of which a failed run may have half applied."""
+def load_history(desired: Desired, ref: str, before: str | None = None) -> list[Desired]:
+    """The base first. Then each other version on the way to `desired`, or to the commit `before`.
+
+    A failed run may have half applied any of them.
+    """
     if ref == _EMPTY_TREE or (len(ref) >= 40 and not ref.strip("0")):
         return [Desired()]  # git's own ways to say "nothing yet"
     config = Path(desired.name)
@@ -39,9 +42,10 @@ def load_history(desired: Desired, ref: str, until: str = "HEAD") -> list[Desire
             versions = [_base_version(desired, base, blobs)]
         except ReconcilerError as error:
             raise ReconcilerError(f"--base {ref} cannot be read. In that commit:\n{error}") from None
-        for commit in Git(root)("rev-list", "--first-parent", "--reverse", f"{base}..{until}").split():
+        for commit in Git(root)("rev-list", "--first-parent", "--reverse", f"{base}..{before or 'HEAD'}").split():
             files = _CommitFiles(config, commit, blobs)
-            if not any(files.holds(known.sources) for known in (versions[-1], desired)):
+            is_last = commit == before if before else files.holds(desired.sources)
+            if not (is_last or files.holds(versions[-1].sources)):
                 try:
                     versions.append(_version(files, desired))
                 except ReconcilerError:

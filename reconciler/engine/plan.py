@@ -65,7 +65,7 @@ class Plan:
     """Counts of a person's own things that are not managed."""
     released: list[Released] = field(default_factory=list)
     behind: dict[str, list[str]] = field(default_factory=dict)
-    """Held objects that git changed too, by the commit that they stay at. A later base would no longer show that."""
+    """Held objects that git changed too, which a later base would not show. By `Behind.since`, empty if this is new."""
     new_variables: list[str] = field(default_factory=list)
     """Secret variables that the base did not use."""
     owner: str | None = None

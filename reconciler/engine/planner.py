@@ -52,8 +52,8 @@ class Planner(Pairing):
             change.fields = change.fields if change.want else outline(change.item)
         if self.versions:
             for change in changes:
-                if change.held and plan.base and self.versions.changed_in_git(change) is not None:
-                    plan.behind.setdefault(self.versions.left_at(change.item) or plan.base, []).append(change.name)
+                if change.held and self.versions.changed_in_git(change) is not None:
+                    plan.behind.setdefault(self.versions.held_since(change.item), []).append(change.name)
             plan.released = list(released(self.versions.base, self.desired, self.scope))
             plan.new_variables = sorted(set(self.desired.variables()) - set(self.versions.base.variables()))
         if any(section.kind.personal for section in self.sections):

@@ -1,11 +1,12 @@
 """Earlier commits' declarations, moved to the addresses that the same objects have now."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
 from reconciler.address import ORGANIZATIONS, Address, Patterns, organization_of, parse_address
 from reconciler.config.desired import Behind, Desired, History
+from reconciler.engine.compare import differing
 from reconciler.errors import Invalid
 from reconciler.resources.item import Change, Item, Section, Values
 
@@ -18,7 +19,7 @@ class Versions:
         versions = [_respelt(version, spellings) for version in history.versions]
         if history.behind:
             versions[:1] = _rewound(versions[0], history.behind, spellings)
-        self.aligned = _aligned(versions, desired, strict=True)
+        self.aligned = _aligned(versions, desired, strict=not history.behind)
         self._items = [{item.address: item for item in version.items()} for version in self.aligned]
         self._unmanaged = [Patterns(version.unmanaged, spellings) for version in self.aligned]
 
@@ -36,9 +37,9 @@ class Versions:
     def values_of(self, item: Item) -> list[Values]:
         return [version.values for version in self.of(item) if version]
 
-    def left_at(self, item: Item) -> str | None:
-        """The commit before the base that the object is still at, if an apply held it back."""
-        return next((version.left_at for version in self.of(item) if version and version.left_at), None)
+    def held_since(self, item: Item) -> str:
+        """Which of the history's `behind` the object is in, or nothing."""
+        return next((version.held_since for version in self.of(item) if version and version.held_since), "")
 
     def was_released(self, item: Item) -> bool:
         """Whether the commit that stopped declaring it left it alone, so that no plan showed a delete."""
@@ -52,13 +53,14 @@ class Versions:
         versions, want = self.of(change.item), change.want
         if not want:
             return set() if any(versions) and not self.was_released(change.item) else None
-        field = change.kind.field
-        names = {
-            name
-            for name in change.fields
-            for version in versions
-            if not (version and name in version.values and field(name).equal(version.values[name], want.values[name]))
-        }
+        base, *later = versions
+        names = set()
+        for name in change.fields:
+            # What a later commit declared and the file took back counts only if it may have reached the server.
+            for version in (base, *(version for version in later if _may_be_live(version, change.have, name))):
+                values = version.values if version else {}
+                if name not in values or not change.kind.field(name).equal(values[name], want.values[name]):
+                    names.add(name)
         return names or None
 
     def with_former_values(self, sections: Mapping[Section, list[Item]]) -> Mapping[Section, list[Item]]:
@@ -69,6 +71,12 @@ class Versions:
             section: [replace(item, formerly=tuple(reversed(self.values_of(item)))) for item in items]
             for section, items in sections.items()
         }
+
+
+def _may_be_live(version: Item | None, have: Item | None, name: str) -> bool:
+    if not (version and have):
+        return not (version or have)
+    return name in version.values and not differing(version.values, have, [name])
 
 
 def _moved(items: Sequence[Item], now: Callable[[Address], Address]) -> list[Item]:
@@ -89,26 +97,28 @@ def _respelt(version: Desired, spellings: Mapping[str, str]) -> Desired:
 
 
 def _rewound(base: Desired, behind: Sequence[Behind], spellings: Mapping[str, str]) -> list[Desired]:
-    """The base with each held object as it was last applied, then the base itself.
+    """The base with each held object as it may have been applied, oldest first. Then the base itself.
 
-    The commits between the two were held, so a live value that matches one of them came from the dashboard.
+    The commits at which it was held are left out: a live value that matches one of them came from the dashboard.
     """
-    commits: dict[Address, str] = {}
-    older: list[Item] = []
-    for commit, names, versions in behind:
-        addresses = {_spelt(parse_address(name), spellings) for name in names}
-        commits |= dict.fromkeys(addresses, commit)
-        then = _aligned([_respelt(version, spellings) for version in versions], base, strict=False)[0]
-        older += (replace(item, left_at=commit) for item in then.items() if item.address in addresses)
-    applied = {key: [item for item in items if item.address not in commits] for key, items in base.sections.items()}
-    for item in older:
-        applied.setdefault(item.section, []).append(item)
-    marked = {
-        key: [replace(item, left_at=commits.get(item.address)) for item in items]
-        for key, items in base.sections.items()
-    }
-    absent = [address for address in base.absent if address not in commits]
-    return [replace(base, sections=applied, absent=absent), replace(base, sections=marked)]
+    since: dict[Address, str] = {}
+    applied: list[list[list[Item]]] = []  # the held objects, for each entry and each of its versions
+    for entry in behind:
+        addresses = {_spelt(parse_address(name), spellings) for name in entry.names}
+        since |= dict.fromkeys(addresses, entry.since)
+        versions = [_respelt(version, spellings) for version in (*entry.applied, *entry.held)]
+        versions = _aligned(versions, base, strict=False)[: len(entry.applied)]
+        applied.append([[item for item in version.items() if item.address in addresses] for version in versions])
+
+    def base_with(held: Iterable[Item]) -> Desired:
+        sections = {key: [item for item in items if item.address not in since] for key, items in base.sections.items()}
+        for item in held:
+            sections.setdefault(item.section, []).append(replace(item, held_since=since[item.address]))
+        return replace(base, sections=sections, absent=[address for address in base.absent if address not in since])
+
+    steps = range(max(map(len, applied)))
+    older = ([item for versions in applied for item in versions[min(step, len(versions) - 1)]] for step in steps)
+    return [*map(base_with, older), base_with(item for item in base.items() if item.address in since)]
 
 
 def _aligned(versions: Sequence[Desired], last: Desired, *, strict: bool) -> list[Desired]:

@@ -48,9 +48,10 @@ def apply_commit(job: Job) -> int:
     if applied.exit_code == 1:
         return 1
     if not job.targets:
-        records.add(head, plan.behind)
+        done = Base(head, {since or f"{base.commit}..{head}": names for since, names in plan.behind.items()})
+        records.add(done)
         if report:  # nobody reads the log of a green job
-            _report(job, desired, records.last, Base(head, plan.behind))
+            _report(job, desired, records.last, done)
     return 0
 
 

@@ -40,7 +40,7 @@ class Record(NamedTuple):
     environment: str | None
     url: str
     behind: dict[str, list[str]]
-    """For older commits, the addresses that were held back there while git changed them."""
+    """The addresses that were held back while git changed them, by `Behind.since`."""
 
 
 class Records:
@@ -87,7 +87,8 @@ class Records:
             if self.unverified:
                 raise ReconcilerError(f"No record of an earlier apply is signed with this `record-key`. {_BY_HAND}")
             return None
-        for commit in {self.last.commit, *self.last.behind} - {NOTHING_YET}:
+        older = (commit for since in self.last.behind for commit in since.split(".."))
+        for commit in {self.last.commit, *older} - {NOTHING_YET}:
             try:
                 self.job.git.commit_of(commit)
             except ReconcilerError as error:
@@ -104,7 +105,8 @@ class Records:
                 return applied
         return Base(commit, {})
 
-    def add(self, commit: str, behind: dict[str, list[str]]) -> None:
+    def add(self, applied: Base) -> None:
+        commit, behind = applied
         now = max(int(time.time()), self.last.time + 1 if self.last else 0)
         record = Record(now, commit, self.config, self.desired.environment, self.url, behind)
         if self.last and self.last._replace(time=now) == record:

@@ -16,14 +16,19 @@ EXPIRY_WARNING = timedelta(days=3)
 
 
 def history_of(desired: Desired, base: str | None, behind: Mapping[str, Sequence[str]] | None = None) -> History:
-    """`behind` has, for commits before the base, the addresses that no apply has taken past them."""
+    """`behind` has the addresses that applies have held back, by `Behind.since`."""
     if base is None:
         return History()
     from reconciler.config.history import load_history
 
-    older = (Behind(commit, names, load_history(desired, commit, base)) for commit, names in (behind or {}).items())
-    # An older commit may no longer be known as this deployment's. Read as empty, it would let dashboard edits be lost.
-    return History(load_history(desired, base), [entry for entry in older if entry.versions[0].sections])
+    entries = []
+    for since, names in (behind or {}).items():
+        applied, held = since.split("..")
+        older = load_history(desired, applied, held)
+        # It may no longer be known as this deployment's file. Read as empty, it would let dashboard edits be lost.
+        if older[0].sections:
+            entries.append(Behind(since, names, older, load_history(desired, held, base)))
+    return History(load_history(desired, base), entries)
 
 
 def plan(

@@ -38,7 +38,7 @@ class Item:
     place: Place | None = None
     previously: Any = None
     formerly: tuple[Values, ...] = ()  # as earlier commits declared it
-    left_at: str | None = None  # in the base: the older commit at which applies have held it
+    held_since: str = ""  # in an earlier commit, if applies have held it back: its `Behind.since`
 
     id: str = ""
     facts: dict[str, Any] = field(default_factory=dict)  # what else the server said; only its kind reads this

@@ -187,7 +187,9 @@ class Kind:
         by_key = {self.fold(item.key): item for item in found}
         claimed = {self.fold(item.key) for item in declared}
         moved: dict[Item, Address] = {}
-        renamed_from = {self.fold(item.previously): item for item in found if item.previously is not None}
+        # An earlier commit's item that followed a later rename still has its old name among its values.
+        former = ((key, item) for item in found for key in (item.values.get(self.key_field), item.previously))
+        renamed_from = {self.fold(key): item for key, item in former if key not in (None, item.key)}
 
         def spare(key: str | None) -> Item | None:
             return None if key is None or self.fold(key) in claimed else by_key.get(self.fold(key))

@@ -233,6 +233,15 @@ def test_a_flag_that_matches_nothing_is_an_error(coder, run, flag):
     assert coder.writes == []
 
 
+def test_a_rename_that_is_reverted_before_any_run_hides_no_drift(coder, merge):
+    merge(servers(wiki={}))
+    coder.edit_server("wiki", enabled=False)
+    write_data(servers(kb={"previously": "wiki"}))
+    commit()
+    merge(servers(wiki={}), code=2)
+    assert coder.servers()["wiki"]["enabled"] is False
+
+
 def test_a_rename_survives_a_skipped_run_and_a_revert(coder, merge):
     merge(servers(a={}))
     before = coder.servers()["a"]["id"]

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from reconciler.sandbox import Fault
 from tests.github.runner import REFERENCE
 from tests.support import edit, git, keyed, models, servers, write_data
 
@@ -83,12 +84,18 @@ def test_it_does_not_block_a_rename_elsewhere(held_prompt, runner):
     assert {slug: row["id"] for slug, row in held_prompt.servers().items()} == {"wiki": kept}
 
 
-def test_once_reverted_its_text_in_the_dashboard_is_drift(held_prompt, runner):
+@pytest.mark.parametrize("commits", [1, 2])
+def test_once_reverted_its_text_in_the_dashboard_is_drift(coder, runner, commits):
+    coder.set_prompt("An emergency fix.")
+    edit("brief", "kind", "prompt.md")
+    if commits == 2:
+        runner.push()
+    declare(runner, "wiki")
     edit("kind", "brief", "prompt.md")
     merge(runner)
-    held_prompt.set_prompt("Be kind.")
-    declare(runner, "wiki", "tickets", "docs")
-    assert held_prompt.prompt()["system_prompt"] == "Be kind."
+    coder.set_prompt("Be kind.")
+    declare(runner, "wiki", "docs")
+    assert coder.prompt()["system_prompt"] == "Be kind."
 
 
 def test_once_reverted_import_takes_the_dashboard_edit(held_prompt, runner, hub):
@@ -179,3 +186,31 @@ def test_an_environment_with_a_new_name_and_url_keeps_its_dashboard_edit(deploy,
         runner.environments["coder-prod"]["vars"]["CODER_URL"] = url
         merge(runner, file("Two.", "production", url), given={"environment": "production"})
     assert coder.prompt()["system_prompt"] == "An emergency fix."
+
+
+@pytest.mark.parametrize("later", [[{"wiki": {}}], [{"kb": {}}, {"kb": {"previously": "wiki"}}]])
+def test_reverting_around_a_held_rename_keeps_the_dashboard_edit(coder, runner, later):
+    coder.edit_server("wiki", enabled=False)
+    for declared in ({"kb": {"previously": "wiki"}}, *later):
+        assert merge(runner, PROMPT | servers(tickets={}, **declared)).outputs["held"] == "1"
+    assert coder.servers()["wiki"]["enabled"] is False
+
+
+def test_a_delete_finished_by_hand_frees_the_name(coder, runner):
+    kept = coder.servers()["tickets"]["id"]
+    coder.edit_server("wiki", enabled=False)
+    declare(runner, "tickets")
+    coder.delete_server("wiki")
+    merge(runner, PROMPT | servers(wiki={"previously": "tickets"}))
+    assert {slug: row["id"] for slug, row in coder.servers().items()} == {"wiki": kept}
+
+
+def test_what_a_failed_run_wrote_before_the_hold_is_not_drift(coder, runner):
+    coder.box.inject(Fault(writes=True, skip=1, status=400, body={"message": "No."}))
+    merge(runner, PROMPT | servers(tickets={"description": "One"}, wiki={"description": "One"}), code=1)
+    assert coder.servers()["tickets"]["description"] == "One"
+    coder.edit_server("tickets", enabled=False)
+    assert merge(runner, PROMPT | servers(tickets={"description": "Two"}, wiki={})).outputs["held"] == "1"
+    coder.edit_server("tickets", enabled=True)
+    runner.run("apply")
+    assert coder.servers()["tickets"]["description"] == "Two"
