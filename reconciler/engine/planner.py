@@ -48,8 +48,9 @@ class Planner(Pairing):
         found = () if options.destroy else self._destinations(changes)
         rank = {change.name: index for index, change in enumerate(changes)}
         plan.destinations = sorted(found, key=lambda destination: rank.get(destination.address, len(rank)))
-        for change in plan.changes if options.drift else ():
-            change.fields = change.fields if change.want else outline(change.item)
+        for change in plan.changes:
+            if options.drift and not change.want:
+                change.fields = outline(change.item)
         if self.versions:
             for change in changes:
                 if change.held and self.versions.changed_in_git(change) is not None:

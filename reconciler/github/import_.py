@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from reconciler.config.desired import Desired
 from reconciler.config.load import load
 from reconciler.engine.plan import Note, Plan
 from reconciler.errors import ReconcilerError
@@ -35,7 +36,8 @@ class _Proposal(NamedTuple):
 def propose_import(job: Job) -> int:
     if job.git.tip(variable("GITHUB_REF_NAME")) != job.git.head():
         raise ReconcilerError("The branch has moved past this commit. Start a new run in place of this one.")
-    proposal = _import_anew(job) if _is_blank(job) else _update(job)
+    desired = _declared(job)
+    proposal = _update(job, desired) if desired else _import_anew(job)
     for address, text in proposal.notes:
         job.annotate("warning", f"{address}: {text}")
     blocks = {
@@ -61,9 +63,12 @@ def propose_import(job: Job) -> int:
     return 0
 
 
-def _is_blank(job: Job) -> bool:
-    """There is no file, or one that says nothing, as `init` writes it."""
-    return not job.environment and (not job.config.exists() or load(job.config).is_blank)
+def _declared(job: Job) -> Desired | None:
+    """None if there is no file, or one that says nothing, as `init` writes it."""
+    if not (job.environment or job.config.exists()):
+        return None
+    desired = load(job.config, job.environment)
+    return None if desired.is_blank and not job.environment else desired
 
 
 def _import_anew(job: Job) -> _Proposal:
@@ -78,9 +83,9 @@ def _import_anew(job: Job) -> _Proposal:
     return _Proposal(files, imported.variables, list(map(job.in_repository, files)), imported.warnings)
 
 
-def _update(job: Job) -> _Proposal:
+def _update(job: Job, desired: Desired) -> _Proposal:
     job.git.deepen()
-    base, behind = Records(job, load(job.config, job.environment)).applied() or (None, None)
+    base, behind = Records(job, desired).applied() or (None, None)
     updated = update_files(job.config, job.environment, job.targets, Connection(), base, behind)
     return _Proposal(
         list(updated.files),

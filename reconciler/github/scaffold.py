@@ -81,10 +81,10 @@ def initialize(
 
 def _require_only(organization: str, loaded: Sequence[Desired]) -> None:
     """Without a server, `default` may be any one organization."""
-    sections = [section.address for desired in loaded for section in declared_sections(desired)]
-    keys = {(organization_of(address) or "").lower() for address in sections}
-    own = organization.lower() if organization.lower() in keys else DEFAULT
-    outside = {".".join(address[:2]) for address in sections if (organization_of(address) or "").lower() != own}
+    sections = (section.address for desired in loaded for section in declared_sections(desired))
+    keys = {address: (organization_of(address) or "").lower() for address in sections}
+    own = organization.lower() if organization.lower() in keys.values() else DEFAULT
+    outside = {".".join(address[:2]) for address, key in keys.items() if key != own}
     if outside:
         raise ReconcilerError(
             f"{loaded[0].name} declares {listed(sorted(outside))}, which an admin of {organization} cannot manage. "

@@ -48,13 +48,19 @@ def _context(text: str) -> Line:
 
 @lru_cache(maxsize=4096)
 def _marked(old: str | None, new: str | None) -> tuple[Line | None, Line | None]:
-    words = _WORD.findall(old or ""), _WORD.findall(new or "")
-    if old and new and not set(words[0]).isdisjoint(words[1]):
-        shared = sum(len(word) * times for word, times in (Counter(words[0]) & Counter(words[1])).items())
+    if old and new:
+        words = _WORD.findall(old), _WORD.findall(new)
+        shared = _shared_length(*words)
         if 2 * shared >= min(len(old), len(new)) and 4 * shared >= max(len(old), len(new)):
             edits = find_edits(*words)
             return _line("-", words[0], [e[:2] for e in edits]), _line("+", words[1], [e[2:] for e in edits])
     return None if old is None else Line("-", visible(old)), None if new is None else Line("+", visible(new))
+
+
+def _shared_length(old: list[str], new: list[str]) -> int:
+    if set(old).isdisjoint(new):  # far cheaper than counting, and usual among short lines
+        return 0
+    return sum(len(word) * times for word, times in (Counter(old) & Counter(new)).items())
 
 
 def _line(mark: str, words: list[str], changed: list[Span]) -> Line:
