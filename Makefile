@@ -13,6 +13,7 @@ check: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 bench: .venv/.runtime
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -47,7 +47,7 @@ inputs:
     description: The account that `github-token` writes as. Only its comments and issues are edited.
     default: github-actions[bot]
   python:
-    description: A Python 3.11 or later on the runner, to use in place of actions/setup-python.
+    description: A Python 3.15 or later on the runner, to use in place of actions/setup-python.
 
 outputs:
   changed:
@@ -91,7 +91,7 @@ runs:
       if: inputs.python == ''
       uses: actions/setup-python@a309ff8b426b58ec0e2a45f0f869d46889d02405 # v6.2.0
       with:
-        python-version: "3.13"
+        python-version: "3.15"
         update-environment: false
 
     # -I keeps the checked-out files off Python's import path.

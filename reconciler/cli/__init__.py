@@ -5,11 +5,16 @@ import importlib
 import io
 import sys
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, override
+lazy import traceback
 
 import click
 
 from reconciler import __version__
+lazy from reconciler.base.errors import Invalid, ReconcilerError
+lazy from reconciler.base.redact import redact
+lazy from reconciler.base.terminal import say
+lazy from reconciler.base.words import suggestion
 
 COMMANDS = {
     "init": "init",
@@ -31,19 +36,21 @@ COMMANDS = {
 
 
 class Commands(click.Group):
+    @override
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
+    @override
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             if ctx.resilient_parsing:
                 return None
-            from reconciler.words import suggestion
 
             ctx.fail(f"No such command {cmd_name!r}.{suggestion(cmd_name, COMMANDS)}")
         command: click.Command = importlib.import_module(f"{__name__}.{COMMANDS[cmd_name]}").command
         return command
 
+    @override
     def main(self, args: Sequence[str] | None = None, *rest: Any, **extra: Any) -> Any:
         """Click exits 2 on a usage error. Here 2 means differences, so every error is 1."""
         try:
@@ -61,18 +68,12 @@ class Commands(click.Group):
 
 
 def _report(error: Exception) -> None:
-    from reconciler.errors import Invalid, ReconcilerError
-    from reconciler.terminal import say
 
     if isinstance(error, Invalid):
         say("\n".join(f"Error: {problem}" for problem in error.problems))
     elif isinstance(error, ReconcilerError | OSError):
         say(f"Error: {error}")
     else:
-        import traceback
-
-        from reconciler.redact import redact
-
         # The exception's own message may quote anything that was in memory, so only its type is shown.
         frames = "".join(traceback.format_tb(error.__traceback__))
         say(f"{redact(frames)}Error: unexpected {type(error).__name__}. This is a bug in reconciler {__version__}.")

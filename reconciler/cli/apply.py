@@ -3,6 +3,11 @@ from pathlib import Path
 import click
 
 from reconciler.cli import options
+lazy from reconciler.config.load import load
+lazy from reconciler.engine.plan import Options
+lazy from reconciler.operations.apply import apply, apply_saved
+lazy from reconciler.operations.connection import Connection
+lazy from reconciler.render.output import Output
 
 
 @click.command("apply")
@@ -42,14 +47,8 @@ def command(
     if file and (targets or base is not None or overwrite_drift or allow_delete or rotate):
         raise click.UsageError("A saved plan is applied as it is. Give --target, --base or --rotate to `plan`.")
 
-    from reconciler.config.load import load
-    from reconciler.engine.plan import Options
-    from reconciler.operations import applying
-    from reconciler.operations.connection import Connection
-    from reconciler.render.output import Output
-
     connection, output = Connection(verbose, timeout), Output(format_)
     if file:
-        return applying.apply_saved(file, environment, connection, output).exit_code
+        return apply_saved(file, environment, connection, output).exit_code
     chosen = Options(targets, rotate, allow_delete, overwrite_drift, unattended=auto_approve)
-    return applying.apply(load(config, environment), chosen, connection, output, base).exit_code
+    return apply(load(config, environment), chosen, connection, output, base).exit_code

@@ -3,6 +3,9 @@ from pathlib import Path
 import click
 
 from reconciler.cli import options
+lazy from reconciler.config.load import load
+lazy from reconciler.mcp_check.check import check_servers
+lazy from reconciler.mcp_check.output import print_results
 
 _SECONDS = click.FloatRange(0, 3600, min_open=True)
 
@@ -27,9 +30,6 @@ def command(
       reconciler check-mcp
       reconciler check-mcp --target organizations.default.mcp_servers.wiki --format json
     """
-    from reconciler.config.load import load
-    from reconciler.mcp_check.check import check_servers
-    from reconciler.mcp_check.output import print_results
 
     results = check_servers(load(config, environment), targets, timeout)
     print_results(results, form)

@@ -1,5 +1,7 @@
 import click
 
+lazy from reconciler.operations.demo import run_demo
+
 
 @click.command("demo")
 def command() -> None:
@@ -11,6 +13,5 @@ def command() -> None:
     Example:
       reconciler demo
     """
-    from reconciler.demo import run_demo
 
     run_demo()

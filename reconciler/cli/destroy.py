@@ -3,6 +3,11 @@ from pathlib import Path
 import click
 
 from reconciler.cli import options
+lazy from reconciler.config.load import load
+lazy from reconciler.engine.plan import Options
+lazy from reconciler.operations.apply import apply
+lazy from reconciler.operations.connection import Connection
+lazy from reconciler.render.output import Output
 
 
 @click.command("destroy")
@@ -28,11 +33,6 @@ def command(
     Example:
       reconciler destroy --target organizations.default.mcp_servers
     """
-    from reconciler.config.load import load
-    from reconciler.engine.plan import Options
-    from reconciler.operations.applying import apply
-    from reconciler.operations.connection import Connection
-    from reconciler.render.output import Output
 
     chosen = Options(targets, unattended=auto_approve, destroy=True)
     return apply(load(config, environment), chosen, Connection(verbose, timeout), Output(format_)).exit_code

@@ -3,6 +3,10 @@ from pathlib import Path
 import click
 
 from reconciler.cli import options
+lazy from reconciler.config.load import load
+lazy from reconciler.operations.connection import Connection
+lazy from reconciler.operations.plan import drift
+lazy from reconciler.render.output import Output
 
 
 @click.command("drift")
@@ -21,10 +25,6 @@ def command(
     Example:
       reconciler drift --env production
     """
-    from reconciler.config.load import load
-    from reconciler.operations.connection import Connection
-    from reconciler.operations.planning import drift
-    from reconciler.render.output import Output
 
     plan = drift(load(config, environment), targets, Connection(verbose, timeout))
     Output(format_).plan(plan)

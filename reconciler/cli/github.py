@@ -1,5 +1,12 @@
 import click
 
+lazy from reconciler.github.apply import apply_commit
+lazy from reconciler.github.drift import check_drift
+lazy from reconciler.github.import_ import propose_import
+lazy from reconciler.github.job import run
+lazy from reconciler.github.lint import lint_repository
+lazy from reconciler.github.plan import plan_pull_request
+
 
 @click.group("github", hidden=True)
 def command() -> None:
@@ -14,8 +21,6 @@ def command() -> None:
 @command.command()
 def plan() -> int:
     """Comment on a pull request with its plan."""
-    from reconciler.github.job import run
-    from reconciler.github.plan import plan_pull_request
 
     return run(plan_pull_request)
 
@@ -23,8 +28,6 @@ def plan() -> int:
 @command.command()
 def apply() -> int:
     """Apply what changed since the last applied commit."""
-    from reconciler.github.apply import apply_commit
-    from reconciler.github.job import run
 
     return run(apply_commit)
 
@@ -32,8 +35,6 @@ def apply() -> int:
 @command.command()
 def drift() -> int:
     """Open, update or close the drift issue."""
-    from reconciler.github.drift import check_drift
-    from reconciler.github.job import run
 
     return run(check_drift)
 
@@ -41,8 +42,6 @@ def drift() -> int:
 @command.command("import")
 def import_() -> int:
     """Open a pull request with the live configuration."""
-    from reconciler.github.import_ import propose_import
-    from reconciler.github.job import run
 
     return run(propose_import)
 
@@ -50,7 +49,5 @@ def import_() -> int:
 @command.command()
 def lint() -> int:
     """Annotate what Coder would drop from the repository."""
-    from reconciler.github.job import run
-    from reconciler.github.lint import lint_repository
 
     return run(lint_repository)

@@ -3,6 +3,10 @@ from pathlib import Path
 import click
 
 from reconciler.cli import options
+lazy from reconciler.operations.connection import Connection
+lazy from reconciler.operations.import_ import import_files
+lazy from reconciler.operations.import_report import show_imported, show_updated
+lazy from reconciler.operations.import_update import update_files
 
 
 @click.command("import")
@@ -42,17 +46,10 @@ def command(
     if out and update:
         raise click.UsageError("--update changes files where they are. Name the file with -c, not --out.")
 
-    from reconciler.operations.connection import Connection
-    from reconciler.operations.import_report import show_imported, show_updated
-
     if update:
-        from reconciler.operations.updating import update_files
-
         updated = update_files(config, environment, targets, Connection(verbose, timeout), base)
         show_updated(updated)
         return 2 if updated.left else 0
-
-    from reconciler.operations.importing import import_files
 
     show_imported(import_files(out / config.name if out else config, targets, Connection(verbose, timeout)))
     return 0

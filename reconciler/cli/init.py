@@ -3,6 +3,7 @@ from pathlib import Path
 import click
 
 from reconciler.cli import options
+lazy from reconciler.github.scaffold import initialize, show_initialized
 
 
 @click.command("init")
@@ -31,6 +32,5 @@ def command(
       reconciler init
       reconciler init -c teams/payments/coder-agents.yaml --organization payments
     """
-    from reconciler.github.scaffold import initialize, show_initialized
 
     show_initialized(initialize(config, environment, organization, action, branch, enterprise_server))

@@ -2,6 +2,9 @@ from pathlib import Path
 
 import click
 
+lazy from reconciler.lint.check import lint
+lazy from reconciler.lint.output import print_report
+
 
 @click.command("lint")
 @click.argument("path", default=".", type=click.Path(exists=True, file_okay=False, path_type=Path))
@@ -21,8 +24,6 @@ def command(context: click.Context, path: Path, form: str, disable: tuple[str, .
       reconciler lint
       reconciler lint ../shop --format github --disable unread-file
     """
-    from reconciler.lint.check import lint
-    from reconciler.lint.output import print_report
 
     report = lint(path, disable)
     print_report(report, form)

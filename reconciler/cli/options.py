@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
-F = TypeVar("F", bound=Callable[..., Any])
+type Command = Callable[..., Any]
 
 
-def _all(*options: Callable[[F], F]) -> Callable[[F], F]:
+def _all[F: Command](*options: Callable[[F], F]) -> Callable[[F], F]:
     def decorate(function: F) -> F:
         for option in reversed(options):
             function = option(function)
@@ -35,11 +35,11 @@ def _seconds(context: click.Context, parameter: click.Parameter, value: float) -
     return value
 
 
-def addresses(flag: str, name: str, help: str) -> Callable[[F], F]:
+def addresses[F: Command](flag: str, name: str, help: str) -> Callable[[F], F]:
     return click.option(flag, name, multiple=True, metavar="ADDRESS", callback=_expand, help=help)
 
 
-def config(function: F) -> F:
+def config[F: Command](function: F) -> F:
     path = click.Path(dir_okay=False, path_type=Path)
     return _all(
         click.option("-c", "--config", type=path, default="coder-agents.yaml", show_default=True, help="The file."),
@@ -47,7 +47,7 @@ def config(function: F) -> F:
     )(function)
 
 
-def connection(function: F) -> F:
+def connection[F: Command](function: F) -> F:
     return _all(
         click.option("-v", "--verbose", is_flag=True, help="Log each request to stderr."),
         click.option(
@@ -61,20 +61,20 @@ def connection(function: F) -> F:
     )(function)
 
 
-def target(function: F) -> F:
+def target[F: Command](function: F) -> F:
     return addresses("--target", "targets", "Only this address, prefix or pattern. Repeatable.")(function)
 
 
-def output_format(function: F) -> F:
+def output_format[F: Command](function: F) -> F:
     choice = click.Choice(["text", "markdown", "json"])
     return click.option("--format", "format_", type=choice, default="text", help="How to print the result.")(function)
 
 
-def base(function: F) -> F:
+def base[F: Command](function: F) -> F:
     return click.option("--base", metavar="REF", help="The last applied commit. Tells git's changes from drift.")(
         function
     )
 
 
-def rotate(function: F) -> F:
+def rotate[F: Command](function: F) -> F:
     return addresses("--rotate", "rotate", "Send this object's secrets, changed or not. Repeatable.")(function)

@@ -3,6 +3,12 @@ from pathlib import Path
 import click
 
 from reconciler.cli import options
+lazy from reconciler.config.load import load
+lazy from reconciler.engine.plan import Options
+lazy from reconciler.operations.connection import Connection
+lazy from reconciler.operations.plan import plan as plan_live
+lazy from reconciler.operations.plan import plan_without_server
+lazy from reconciler.render.output import Output
 
 
 @click.command("plan")
@@ -38,17 +44,11 @@ def command(
     if offline and (base is None or out or rotate):
         raise click.UsageError("--offline needs --base REF, and cannot go with --out or --rotate.")
 
-    from reconciler.config.load import load
-    from reconciler.engine.plan import Options
-    from reconciler.operations import planning
-    from reconciler.operations.connection import Connection
-    from reconciler.render.output import Output
-
     desired, chosen = load(config, environment), Options(targets, rotate)
     if offline and base is not None:
-        plan = planning.plan_without_server(desired, chosen, base)
+        plan = plan_without_server(desired, chosen, base)
     else:
-        plan = planning.plan(desired, chosen, Connection(verbose, timeout), base, out)
+        plan = plan_live(desired, chosen, Connection(verbose, timeout), base, out)
     Output(format_).plan(plan)
     if out:
         click.echo(f"Saved. To apply exactly this: reconciler apply {out}", err=True)

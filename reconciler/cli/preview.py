@@ -4,6 +4,11 @@ import click
 from click.core import ParameterSource
 
 from reconciler.cli import options
+lazy from reconciler.operations.preview import find_config, read_layers
+lazy from reconciler.preview.layers import Chat
+lazy from reconciler.preview.output import print_preview
+lazy from reconciler.preview.prompt import preview_prompt
+lazy from reconciler.preview.template import preview_template
 
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
@@ -39,11 +44,6 @@ def command(
       reconciler preview ../shop --organization payments --project "Billing rewrite"
       reconciler preview --template templates/payments-python
     """
-    from reconciler.operations.previewing import find_config, read_layers
-    from reconciler.preview.layers import Chat
-    from reconciler.preview.output import print_preview
-    from reconciler.preview.prompt import preview_prompt
-    from reconciler.preview.template import preview_template
 
     file = find_config(path, config, named=context.get_parameter_source("config") is not ParameterSource.DEFAULT)
     layers = read_layers(file, environment, Chat(organization, project), verbose=verbose, timeout=timeout)

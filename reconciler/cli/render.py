@@ -3,6 +3,9 @@ from pathlib import Path
 import click
 
 from reconciler.cli import options
+lazy from reconciler.base.terminal import emit
+lazy from reconciler.config.load import load
+lazy from reconciler.operations.validate import rendered
 
 
 @click.command("render")
@@ -15,8 +18,5 @@ def command(address: str | None, config: Path, environment: str | None) -> None:
     Example:
       reconciler render system_prompt --env production
     """
-    from reconciler.config.load import load
-    from reconciler.operations.inspecting import rendered
-    from reconciler.terminal import emit
 
     emit(rendered(load(config, environment), address))

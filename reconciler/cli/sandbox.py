@@ -1,4 +1,11 @@
+lazy import shlex
+lazy import signal
+lazy import time
+lazy from contextlib import suppress
+
 import click
+
+lazy from reconciler.sandbox import Sandbox
 
 _EXPORTED_TOKENS = {
     "SANDBOX_ORG_ADMIN_TOKEN": "org-admin",
@@ -30,12 +37,6 @@ def command(port: int, coder_version: str, organizations: list[str], experiments
       reconciler sandbox --organizations payments   # then paste the export lines into another shell
       reconciler sandbox --coder-version 2.36 --port 3000
     """
-    import shlex
-    import signal
-    import time
-    from contextlib import suppress
-
-    from reconciler.sandbox import Sandbox
 
     box = Sandbox(coder_version, organizations, latency_ms, port, experiments)
     # SIGINT too, because a shell starts a background job with it ignored.

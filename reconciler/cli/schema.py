@@ -1,5 +1,7 @@
 import click
 
+lazy from reconciler.config.schema import json_schema
+
 
 @click.command("schema")
 def command() -> None:
@@ -9,6 +11,5 @@ def command() -> None:
     Example:
       reconciler schema > coder-agents.schema.json
     """
-    from reconciler.config.schema import json_schema
 
     click.echo(json_schema(), nl=False)

@@ -3,6 +3,10 @@ from pathlib import Path
 import click
 
 from reconciler.cli import options
+lazy from reconciler.base.terminal import say, show, visible_line
+lazy from reconciler.base.words import count
+lazy from reconciler.config.load import warnings_about
+lazy from reconciler.operations.validate import load_all
 
 
 @click.command("validate")
@@ -16,10 +20,6 @@ def command(config: Path, environment: str | None) -> None:
     Example:
       reconciler validate -c platform/coder-agents.yaml
     """
-    from reconciler.config.load import warnings_about
-    from reconciler.operations.inspecting import load_all
-    from reconciler.terminal import say, show, visible_line
-    from reconciler.words import count
 
     loaded = load_all(config, environment)
     for warning in dict.fromkeys(warning for desired in loaded for warning in warnings_about(desired)):

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from reconciler.errors import ReconcilerError
+from reconciler.base.errors import ReconcilerError
 
 
 class Unsupported(ReconcilerError):

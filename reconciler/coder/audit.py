@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from reconciler.base.errors import CoderError
+from reconciler.base.threads import concurrently
 from reconciler.coder import USER_AGENT
 from reconciler.coder.server import Row, Server, segment
-from reconciler.errors import CoderError
-from reconciler.threads import concurrently
 
 ROWS_FOR_A_TYPE = 500
 ROWS_FOR_ONE_OBJECT = 25

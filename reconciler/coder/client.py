@@ -10,15 +10,16 @@ from contextlib import closing, contextmanager
 from typing import Any, Self
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
+lazy from email.utils import mktime_tz, parsedate_tz
 
 import httpx
 
 from reconciler import __version__
+from reconciler.base.errors import CoderError, NoAnswer, ReconcilerError
+from reconciler.base.terminal import say
 from reconciler.coder import AUTHCHECK, USER_AGENT
 from reconciler.coder.credentials import UNPROXIED_HOSTS, Credentials
 from reconciler.coder.failures import explain_answer, explain_silence, is_tls_error
-from reconciler.errors import CoderError, NoAnswer, ReconcilerError
-from reconciler.terminal import say
 
 PAUSES = (0.25, 0.75, 2.0)
 RATE_LIMIT_WAITS = 5
@@ -155,7 +156,6 @@ def _parse(response: httpx.Response) -> Any:
 
 
 def _retry_after(header: str) -> float:
-    from email.utils import mktime_tz, parsedate_tz
 
     if header.strip().isdecimal():
         return float(header)

@@ -6,8 +6,11 @@ import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
+lazy import csv
+lazy import shutil
+lazy import subprocess
 
-from reconciler.errors import ReconcilerError
+from reconciler.base.errors import ReconcilerError
 
 # As in the `coder` CLI, proxy variables do not apply to this machine.
 UNPROXIED_HOSTS = ("localhost", "127.0.0.1", "::1")
@@ -89,8 +92,6 @@ def _stored_token(url: str) -> str:
 
 def _keyring_token() -> str:
     """On macOS and Windows `coder login` keeps the token in the system's keyring, and can print it."""
-    import shutil
-    import subprocess
 
     coder = shutil.which("coder")
     if not coder:
@@ -102,12 +103,8 @@ def _keyring_token() -> str:
 def _headers(url: str) -> tuple[tuple[str, str], ...]:
     lines: list[str] = []
     if record := os.environ.get("CODER_HEADER", "").strip():
-        import csv
-
         lines += next(csv.reader(record.splitlines()))
     if command := os.environ.get("CODER_HEADER_COMMAND"):
-        import subprocess
-
         done = subprocess.run(
             command, shell=True, stdout=subprocess.PIPE, text=True, env={**os.environ, "CODER_URL": url}
         )

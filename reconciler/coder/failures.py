@@ -6,7 +6,7 @@ from typing import Any
 
 import httpx
 
-from reconciler.redact import redact
+from reconciler.base.redact import redact
 
 _MOST = 600
 _FIXES = {

@@ -3,6 +3,7 @@
 import math
 import re
 from typing import NamedTuple
+lazy import calendar
 
 _WORDS: dict[str, object] = {
     **dict.fromkeys(("", "~", "null", "Null", "NULL"), None),
@@ -58,7 +59,6 @@ def _is_timestamp(text: str) -> bool:
     found = re.fullmatch(_TIMESTAMP, text)
     if not found:
         return False
-    import calendar
 
     year, month, day = map(int, found.group(1, 2, 3))
     return 1 <= month <= 12 and 1 <= day <= calendar.monthrange(year, month)[1]

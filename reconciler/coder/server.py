@@ -1,17 +1,15 @@
 """One look at a deployment: each read is made once, and what the server and token can do is asked, not assumed."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import quote
 
+from reconciler.base.errors import CoderError, ReconcilerError
+from reconciler.base.threads import Memo, concurrently
 from reconciler.coder import AUTHCHECK
 from reconciler.coder.abilities import MCP_SERVERS, MODELS, Family, Need, Organization, Unsupported
 from reconciler.coder.text import DEFAULT_PROMPT_CAP
-from reconciler.errors import CoderError, ReconcilerError
-from reconciler.threads import Memo, concurrently
-
-if TYPE_CHECKING:
-    from reconciler.coder.client import Client
+lazy from reconciler.coder.client import Client
 
 Row = dict[str, Any]
 
@@ -29,12 +27,12 @@ def lacks_route(error: CoderError) -> bool:
 
 
 class Server:
-    def __init__(self, client: "Client", routes: Memo | None = None) -> None:
+    def __init__(self, client: Client, routes: Memo | None = None) -> None:
         self.client = client
         self._routes = routes or Memo()
         self._reads = Memo()
 
-    def again(self) -> "Server":
+    def again(self) -> Server:
         """A new look, for after something may have changed."""
         return Server(self.client, self._routes)
 

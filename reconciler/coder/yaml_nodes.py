@@ -44,10 +44,10 @@ class Node:
         return _line(self.source, self.start)
 
     @property
-    def target(self) -> "Node":
+    def target(self) -> Node:
         return self.children[0] if self.kind == "alias" else self
 
-    def pairs(self) -> Iterator[tuple["Node", "Node"]]:
+    def pairs(self) -> Iterator[tuple[Node, Node]]:
         return zip(self.children[::2], self.children[1::2], strict=True)
 
 

@@ -2,22 +2,20 @@
 
 import re
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydantic import ValidationError
 
-from reconciler.address import ORGANIZATIONS, Address, format_address
+from reconciler.base.address import ORGANIZATIONS, Address, format_address
+from reconciler.base.errors import Invalid, Place, Problem
 from reconciler.config.desired import Desired
 from reconciler.config.files import TEXT_SUFFIXES, Files, Unreadable
 from reconciler.config.messages import NO_VALUE, explain, unknown_key
 from reconciler.config.yaml_reader import Map, place_of
-from reconciler.errors import Invalid, Place, Problem
+from reconciler.kinds.registry import ROOT, Level
 from reconciler.resources.item import Item, Section
 from reconciler.resources.kind import VALUE, Kind
-from reconciler.resources.registry import ROOT, Node
-
-if TYPE_CHECKING:
-    from reconciler.config.templating import Templates
+lazy from reconciler.config.templating import Templates
 
 HEADER_KEYS = ("version", "url", "vars", "unmanaged", "absent", "environments")
 _ORGANIZATION = ROOT.children[ORGANIZATIONS].children["*"]
@@ -30,7 +28,7 @@ class Declarations:
     def __init__(self, desired: Desired, files: Files | None, variables: dict[str, Any], problems: list[Problem]):
         self.desired, self.files, self.variables, self.problems = desired, files, variables, problems
         self.broken: set[Address] = set()
-        self._templated: list[tuple[Node, Any, Address, Place | None]] = []
+        self._templated: list[tuple[Level, Any, Address, Place | None]] = []
         self._names: dict[str, Any] | None = None
 
     def read(self, document: dict[str, Any]) -> None:
@@ -45,7 +43,7 @@ class Declarations:
     def _complain(self, address: Address, message: str, place: Place | None) -> None:
         self.problems.append(Problem(f"{format_address(address)}: {message}", place))
 
-    def _walk(self, node: Node, value: Any, address: Address, place: Place | None) -> None:
+    def _walk(self, node: Level, value: Any, address: Address, place: Place | None) -> None:
         if node.kind:
             self.broken.add(address)
         if value is None:
@@ -65,7 +63,7 @@ class Declarations:
         else:
             self._children(node, value, address, place)
 
-    def _children(self, node: Node, block: dict[str, Any], address: Address, place: Place | None) -> None:
+    def _children(self, node: Level, block: dict[str, Any], address: Address, place: Place | None) -> None:
         members = node.children.get("*")
         if members and members.kind:
             self.desired.sections[Section(members.kind, address)] = []
@@ -89,7 +87,7 @@ class Declarations:
                     )
             self._walk(child, value, (*address, key), here)
 
-    def _item(self, node: Node, block: dict[str, Any], address: Address, place: Place | None) -> None:
+    def _item(self, node: Level, block: dict[str, Any], address: Address, place: Place | None) -> None:
         kind = node.kind
         assert kind
         known = len(self.problems)
@@ -139,8 +137,7 @@ class Declarations:
         return {**block, kind.text_block[0]: resolved} if kind.text_block else resolved
 
     @cached_property
-    def _templates(self) -> "Templates":
-        from reconciler.config.templating import Templates
+    def _templates(self) -> Templates:
 
         assert self.files
         return Templates(self.files)

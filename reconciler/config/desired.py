@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from reconciler.address import Address
-from reconciler.errors import Place
+from reconciler.base.address import Address
+from reconciler.base.errors import Place
 from reconciler.resources.item import Item, Section
 
 DEFAULT_FILE = "coder-agents.yaml"

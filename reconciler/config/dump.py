@@ -1,14 +1,14 @@
 """From declared items to a document, and from a document to YAML that reads back the same."""
 
 import re
-from typing import Any
+from typing import Any, override
 
 import yaml
 
-from reconciler.address import format_address
+from reconciler.base.address import format_address
 from reconciler.config.desired import FORMAT_VERSION, Desired
+from reconciler.kinds.registry import file_order
 from reconciler.resources.fields import Stub
-from reconciler.resources.registry import file_order
 from reconciler.resources.scalars import NUMBER
 
 _STUB = "\0stub"  # no file can hold a NUL, so no text can be taken for this key
@@ -32,6 +32,7 @@ def document(desired: Desired) -> dict[str, Any]:
 
 
 class _Dumper(yaml.CSafeDumper):
+    @override
     def ignore_aliases(self, data: Any) -> bool:
         return True
 

@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
+from reconciler.base.errors import Invalid, Place, Problem
 from reconciler.config import limits
-from reconciler.errors import Invalid, Place, Problem
 
 TEXT_SUFFIXES = (".md", ".txt", ".j2")
 YAML_SUFFIXES = (".yaml", ".yml")

@@ -5,15 +5,15 @@ import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, override
 
+from reconciler.base.errors import Invalid, ReconcilerError
+from reconciler.base.git import Git
+from reconciler.base.words import listed
 from reconciler.config.desired import Desired
 from reconciler.config.files import YAML_SUFFIXES, Files, Unreadable, repository_root
 from reconciler.config.layers import environments_of, read_main
 from reconciler.config.load import load_from
-from reconciler.errors import Invalid, ReconcilerError
-from reconciler.git import Git
-from reconciler.words import listed
 
 Blobs = tuple[IO[bytes], IO[bytes]]
 """The pipes to and from `git cat-file`."""
@@ -102,9 +102,10 @@ class _CommitFiles(Files):
     def holds(self, sources: dict[str, bytes]) -> bool:
         try:
             return bool(sources) and all(self.content(path, ()) == data for path, data in sources.items())
-        except (Unreadable, Invalid):
+        except Unreadable, Invalid:
             return False
 
+    @override
     def content(self, path: str, suffixes: tuple[str, ...]) -> bytes:
         relative = os.path.relpath(path, self.config.parent)
         name = self.inside(Path(os.path.normpath(self.config.parent.resolve() / relative))).as_posix()

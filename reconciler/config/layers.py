@@ -3,11 +3,11 @@
 import os
 from typing import Any
 
-from reconciler.address import ORGANIZATIONS
+from reconciler.base.address import ORGANIZATIONS
+from reconciler.base.errors import Invalid, Place, Problem, ReconcilerError
+from reconciler.base.words import listed, suggestion
 from reconciler.config.files import YAML_SUFFIXES, Files, Unreadable
 from reconciler.config.yaml_reader import Map, place_of, read_yaml
-from reconciler.errors import Invalid, Place, Problem, ReconcilerError
-from reconciler.words import listed, suggestion
 
 ENVIRONMENTS = "environments"
 

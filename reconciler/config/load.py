@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from reconciler.address import Address, Patterns, format_address, organization_of, parse_address
+from reconciler.base.address import Address, Patterns, format_address, organization_of, parse_address
+from reconciler.base.errors import Invalid, Place, Problem, ReconcilerError
+from reconciler.base.words import suggestion
 from reconciler.coder.credentials import normal_url
 from reconciler.coder.text import is_id
 from reconciler.config.declarations import Declarations
@@ -12,11 +14,9 @@ from reconciler.config.desired import FORMAT_VERSION, Desired
 from reconciler.config.files import Files
 from reconciler.config.layers import compose, environments_of, read_main
 from reconciler.config.yaml_reader import Map, place_of
-from reconciler.errors import Invalid, Place, Problem, ReconcilerError
+from reconciler.kinds.registry import KINDS, kind_at
 from reconciler.resources.kind import Undeclared
-from reconciler.resources.registry import KINDS, kind_at
 from reconciler.resources.scalars import as_data
-from reconciler.words import suggestion
 
 
 def load(path: Path, environment: str | None = None) -> Desired:

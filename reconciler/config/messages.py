@@ -5,11 +5,11 @@ from typing import Any, get_args
 
 from pydantic import ValidationError
 
-from reconciler.address import Address, format_address
+from reconciler.base.address import Address, format_address
+from reconciler.base.errors import Place, Problem
+from reconciler.base.words import suggestion
 from reconciler.config.yaml_reader import place_of
-from reconciler.errors import Place, Problem
 from reconciler.resources.spec import Spec
-from reconciler.words import suggestion
 
 NO_VALUE = "has no value. Give it one, or remove the line to leave it alone."
 _EXPECTED = {

@@ -1,14 +1,14 @@
 """The file's JSON Schema, for editors. It is made from the kinds' own models."""
 
 import json
-from typing import Any
+from typing import Any, override
 
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
-from reconciler.address import ORGANIZATIONS
+from reconciler.base.address import ORGANIZATIONS
 from reconciler.config.desired import FORMAT_VERSION
+from reconciler.kinds.registry import KINDS, ROOT, Level
 from reconciler.resources.kind import VALUE
-from reconciler.resources.registry import KINDS, ROOT, Node
 
 SCHEMA_FILE = "coder-agents.schema.json"
 SCHEMA_LINE = f"yaml-language-server: $schema={SCHEMA_FILE}"
@@ -46,17 +46,21 @@ _HEADER: dict[str, Schema] = {
 class _Generator(GenerateJsonSchema):
     """No titles, and no null: an optional field is left out."""
 
+    @override
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
 
+    @override
     def nullable_schema(self, schema: Any) -> Schema:
         return self.generate_inner(schema["schema"])
 
+    @override
     def default_schema(self, schema: Any) -> Schema:
         return (
             self.generate_inner(schema["schema"]) if schema.get("default") is None else super().default_schema(schema)
         )
 
+    @override
     def decimal_schema(self, schema: Any) -> Schema:
         return {"type": ["number", "string"]}
 
@@ -82,7 +86,7 @@ def json_schema() -> str:
     return json.dumps(schema, indent=2, sort_keys=True) + "\n"
 
 
-def _schema(node: Node, key: str, models: dict[str, Schema]) -> Schema:
+def _schema(node: Level, key: str, models: dict[str, Schema]) -> Schema:
     members = node.children.get("*")
     if members:
         description = members.kind.description if members.kind else _CONTAINERS[key]

@@ -8,17 +8,17 @@ from collections.abc import Callable, Iterator, Mapping, MutableMapping
 from contextlib import contextmanager
 from functools import wraps
 from types import FrameType
-from typing import Any
+from typing import Any, override
 
 import jinja2
 from jinja2 import nodes
 from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
+from reconciler.base.errors import Invalid, Place, Problem
+from reconciler.base.words import suggestion
 from reconciler.config import limits
 from reconciler.config.files import TEXT_SUFFIXES, Files, Unreadable
-from reconciler.errors import Invalid, Place, Problem
-from reconciler.words import suggestion
 
 _PADDING_FILTERS = ("batch", "center", "format", "indent", "slice", "tojson")
 _TOO_LARGE = f"its output is past the limit of {limits.TEMPLATE_OUTPUT // limits.MIB} MiB"
@@ -44,12 +44,14 @@ class _Loader(jinja2.BaseLoader):
     def __init__(self, files: Files) -> None:
         self.files = files
 
+    @override
     def get_source(self, environment: jinja2.Environment, template: str) -> tuple[str, str, Callable[[], bool]]:
         try:
             return self.files.text(template, TEXT_SUFFIXES), template, lambda: True
         except Unreadable as error:
             raise jinja2.TemplateNotFound(template, f"{template} {error}") from None
 
+    @override
     def load(
         self, environment: jinja2.Environment, name: str, globals: MutableMapping[str, Any] | None = None
     ) -> jinja2.Template:
@@ -71,13 +73,16 @@ class Templates(ImmutableSandboxedEnvironment):
         for name in _PADDING_FILTERS:
             self.filters[name] = _with_small_widths(self.filters[name])
 
+    @override
     def call(self, context: Context, function: Any, /, *arguments: Any, **options: Any) -> Any:
         pads = isinstance(getattr(function, "__self__", None), str)
         return super().call(context, _with_small_widths(function) if pads else function, *arguments, **options)
 
+    @override
     def join_path(self, template: str, parent: str) -> str:
         return self.files.locate(template, parent)
 
+    @override
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
         sizes = [len(side) if isinstance(side, str | list | tuple) else abs(side) for side in (left, right)]
         repeats = operator == "*" and any(isinstance(side, str | list | tuple) for side in (left, right))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from reconciler.address import Address
+from reconciler.base.address import Address
 from reconciler.config.desired import Desired
 
 

@@ -5,8 +5,8 @@ from typing import Any, NoReturn
 
 import yaml
 
+from reconciler.base.errors import Invalid, Place, Problem
 from reconciler.config import limits
-from reconciler.errors import Invalid, Place, Problem
 from reconciler.resources.scalars import Unquoted
 
 _NULLS = {"", "~", "null", "Null", "NULL"}
@@ -29,7 +29,7 @@ class Map(dict[str, Any]):
             self.blank = self.blank | {key} if key in source.blank else self.blank - {key}
 
     @staticmethod
-    def of(source: dict[str, Any], *without: str) -> "Map":
+    def of(source: dict[str, Any], *without: str) -> Map:
         copy = Map()
         for key in source:
             if key not in without:

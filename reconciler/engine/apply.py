@@ -5,14 +5,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
 
+from reconciler.base.errors import NoAnswer, ReconcilerError
+from reconciler.base.terminal import say
+from reconciler.base.threads import concurrently
+from reconciler.base.words import listed
 from reconciler.engine.compare import differing, field_change
 from reconciler.engine.review import by_section
-from reconciler.errors import NoAnswer, ReconcilerError
 from reconciler.resources.item import Change, Item
 from reconciler.resources.live import Live
-from reconciler.terminal import say
-from reconciler.threads import concurrently
-from reconciler.words import listed
 
 # A small plan runs in order, so a failure leaves the least behind. Waiting would save little.
 ONE_AT_A_TIME_UP_TO = 10

@@ -9,16 +9,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from reconciler.address import Address, format_address
+from reconciler.base.address import Address, format_address
+from reconciler.base.errors import ReconcilerError
+from reconciler.base.words import listed
+from reconciler.base.writing import write_private
 from reconciler.config.desired import DEFAULT_FILE
 from reconciler.config.dump import document, to_file
 from reconciler.engine.planner import Planner
 from reconciler.engine.scope import target_flags
 from reconciler.engine.snapshot import Snapshot, drops
-from reconciler.errors import ReconcilerError
 from reconciler.resources.item import Change
-from reconciler.words import listed
-from reconciler.writing import write_private
 
 FOLDER = Path(".reconciler", "backups")
 KEPT = 20

@@ -1,6 +1,6 @@
 """Each credential that a plan sends to a host where it has not gone before."""
 
-from reconciler import variables
+from reconciler.base import variables
 from reconciler.engine.plan import Destination
 from reconciler.resources.item import Change, Credential, Values
 from reconciler.resources.kind import Kind

@@ -4,18 +4,18 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
-from reconciler import variables
-from reconciler.address import Patterns, organization_of
+from reconciler.base import variables
+from reconciler.base.address import Patterns, organization_of
+from reconciler.base.redact import VARIABLE_PREFIX
 from reconciler.coder.server import Server
 from reconciler.config.desired import Desired
 from reconciler.engine.plan import Note
 from reconciler.engine.scope import DEFAULT, Scope, key_organizations, open_server, require_matches, spellings
 from reconciler.engine.survey import survey
-from reconciler.redact import VARIABLE_PREFIX
+from reconciler.kinds.registry import KINDS, children_of
 from reconciler.resources.item import Item, Section, Values
 from reconciler.resources.kind import Kind, Undeclared
 from reconciler.resources.live import Live
-from reconciler.resources.registry import KINDS, children_of
 
 
 class Exporter:

@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Sequence
 
-from reconciler.address import Address, Patterns
+from reconciler.base.address import Address, Patterns
 from reconciler.engine.compare import differing, field_change
 from reconciler.engine.plan import Options
 from reconciler.engine.versions import Versions

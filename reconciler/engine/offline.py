@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from reconciler.base.errors import Invalid, Problem
 from reconciler.config.desired import Desired, History
 from reconciler.engine.compare import compare_written, creation
 from reconciler.engine.destinations import destinations
@@ -10,10 +11,9 @@ from reconciler.engine.releases import released
 from reconciler.engine.review import annotate, refusals
 from reconciler.engine.scope import Scope, declared_sections, require_matches
 from reconciler.engine.versions import Versions
-from reconciler.errors import Invalid, Problem
+from reconciler.kinds.registry import file_order, kind_at
 from reconciler.resources.item import Change, Item
 from reconciler.resources.kind import Undeclared
-from reconciler.resources.registry import file_order, kind_at
 
 
 def plan_offline(desired: Desired, history: History, ref: str, options: Options) -> Plan:

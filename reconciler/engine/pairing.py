@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from reconciler.address import ORGANIZATIONS, Address, format_address
+from reconciler.base.address import ORGANIZATIONS, Address, format_address
+from reconciler.base.errors import Invalid, Problem
+from reconciler.base.words import count
 from reconciler.coder.server import Server
 from reconciler.config.desired import Desired, History
 from reconciler.engine.compare import compare, creation
@@ -20,12 +22,10 @@ from reconciler.engine.scope import (
 )
 from reconciler.engine.survey import survey
 from reconciler.engine.versions import Versions
-from reconciler.errors import Invalid, Problem
+from reconciler.kinds.registry import file_order
 from reconciler.resources.item import Change, Item, Section, Values
 from reconciler.resources.kind import Undeclared
 from reconciler.resources.live import Live
-from reconciler.resources.registry import file_order
-from reconciler.words import count
 
 Pair = tuple[Item | None, Item | None]
 """What an object should be, and what it is."""

@@ -10,8 +10,8 @@ from reconciler.engine.plan import Destination, Note, Plan
 from reconciler.engine.releases import released
 from reconciler.engine.review import annotate, review
 from reconciler.engine.scope import target_flags
+from reconciler.kinds.registry import file_order
 from reconciler.resources.item import Change
-from reconciler.resources.registry import file_order
 
 
 class Planner(Pairing):

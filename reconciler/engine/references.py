@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from reconciler.address import Address, format_address
+from reconciler.base.address import Address, format_address
+from reconciler.base.errors import Problem
+from reconciler.base.words import listed, suggestion
 from reconciler.coder.abilities import Unsupported
 from reconciler.engine.scope import target_flags
-from reconciler.errors import Problem
+from reconciler.kinds.registry import users_of
 from reconciler.resources.item import Change, Item, Section
 from reconciler.resources.live import Live
-from reconciler.resources.registry import users_of
-from reconciler.words import listed, suggestion
 
 
 def live_users(live: Live, changes: Sequence[Change]) -> dict[Address, list[Item]]:

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from reconciler.address import Address, format_address
+from reconciler.base.address import Address, format_address
 from reconciler.config.desired import Desired
 from reconciler.engine.plan import Released
 from reconciler.engine.scope import Scope
 from reconciler.resources.item import Item, Section
 from reconciler.resources.kind import Undeclared
+lazy from reconciler.config.dump import document, to_yaml
 
 
 def released(base: Desired, desired: Desired, scope: Scope) -> Iterator[Released]:
@@ -43,6 +44,5 @@ def _removal(section: Section, item: Item) -> str:
 
 
 def _yaml(fragment: Desired) -> str:
-    from reconciler.config.dump import document, to_yaml
 
     return to_yaml({key: value for key, value in document(fragment).items() if key != "version"})

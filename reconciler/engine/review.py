@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from reconciler import variables
+from reconciler.base import variables
+from reconciler.base.errors import Invalid, Problem, ReconcilerError
+from reconciler.base.threads import concurrently, together
+from reconciler.base.words import listed
 from reconciler.coder.audit import find_authors
 from reconciler.engine.references import check_targets_exist, check_users
 from reconciler.engine.survey import check_rights
-from reconciler.errors import Invalid, Problem, ReconcilerError
 from reconciler.resources.item import Change, Item, Section
 from reconciler.resources.live import Live
-from reconciler.threads import concurrently, together
-from reconciler.words import listed
 
 
 def by_section(changes: Iterable[Change]) -> dict[Section, list[Change]]:

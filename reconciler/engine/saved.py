@@ -7,7 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from reconciler.address import format_address
+from reconciler.base.address import format_address
+from reconciler.base.errors import Invalid, Problem, ReconcilerError
+from reconciler.base.words import listed
+from reconciler.base.writing import write_private
 from reconciler.coder.server import Server
 from reconciler.config import limits
 from reconciler.config.dump import document
@@ -15,11 +18,8 @@ from reconciler.config.load import load_document
 from reconciler.engine.compare import creation, field_change
 from reconciler.engine.plan import Options
 from reconciler.engine.planner import Planner
-from reconciler.errors import Invalid, Problem, ReconcilerError
 from reconciler.resources.item import Change, Item
 from reconciler.resources.spec import Spec
-from reconciler.words import listed
-from reconciler.writing import write_private
 
 MARK = "reconciler plan"
 FORMAT_VERSION = 1
@@ -125,7 +125,7 @@ def read_plan(path: Path) -> SavedPlan:
         if data["type"] == MARK and data["format_version"] != FORMAT_VERSION:
             raise ReconcilerError(f"{path} was saved by a newer release. Upgrade reconciler, or plan again.")
         return SavedPlan.model_validate(data)
-    except (ValueError, LookupError, TypeError, RecursionError):
+    except ValueError, LookupError, TypeError, RecursionError:
         raise ReconcilerError(
             f"{path} is not a saved plan, or is damaged. Make one with `plan --out`; name a configuration with -c."
         ) from None

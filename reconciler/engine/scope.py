@@ -3,16 +3,16 @@
 import shlex
 from collections.abc import Iterable, Mapping
 
-from reconciler.address import Address, Patterns, format_address
+from reconciler.base.address import Address, Patterns, format_address
+from reconciler.base.errors import Invalid, Problem, ReconcilerError
+from reconciler.base.threads import together
+from reconciler.base.words import suggestion
 from reconciler.coder.abilities import Organization
 from reconciler.coder.server import Server
 from reconciler.config.desired import Desired
-from reconciler.errors import Invalid, Problem, ReconcilerError
+from reconciler.kinds.registry import file_order, kind_at
 from reconciler.resources.item import Item, Section
 from reconciler.resources.kind import Kind
-from reconciler.resources.registry import file_order, kind_at
-from reconciler.threads import together
-from reconciler.words import suggestion
 
 DEFAULT = "default"
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from reconciler.address import Address
+from reconciler.base.address import Address
 from reconciler.coder.abilities import Unsupported
 from reconciler.engine.export import Exporter, child_sections
 from reconciler.engine.planner import Planner

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from reconciler.address import Address, format_address, organization_of
+from reconciler.base.address import Address, format_address, organization_of
+from reconciler.base.errors import CoderError, Invalid, Place, Problem, ReconcilerError
+from reconciler.base.threads import together
+from reconciler.base.words import listed, suggestion
 from reconciler.coder.abilities import Need, Unsupported
 from reconciler.engine.scope import target_flags
-from reconciler.errors import CoderError, Invalid, Place, Problem, ReconcilerError
 from reconciler.resources.item import Change, Item, Section, Values
 from reconciler.resources.live import Live
-from reconciler.threads import together
-from reconciler.words import listed, suggestion
 
 Wanted = Callable[[Section], Iterable[Values | None]]
 """For a section, the values that will be compared. None stands for every readable value."""

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-from reconciler.address import ORGANIZATIONS, Address, Patterns, organization_of, parse_address
+from reconciler.base.address import ORGANIZATIONS, Address, Patterns, organization_of, parse_address
+from reconciler.base.errors import Invalid
 from reconciler.config.desired import Behind, Desired, History
 from reconciler.engine.compare import differing
-from reconciler.errors import Invalid
 from reconciler.resources.item import Change, Item, Section, Values
 
 

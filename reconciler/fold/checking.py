@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from reconciler.address import Address, format_address
+from reconciler.base.address import Address, format_address
+from reconciler.base.errors import Invalid
 from reconciler.config.desired import Desired
-from reconciler.errors import Invalid
 from reconciler.fold.draft import Draft
 from reconciler.fold.edits import Fold, same
 from reconciler.resources.fields import Stub

@@ -4,14 +4,14 @@ import os
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, override
 
-from reconciler.address import Address
+from reconciler.base.address import Address
+from reconciler.base.errors import Problem
 from reconciler.config.desired import Desired
 from reconciler.config.files import Files
 from reconciler.config.layers import environments_of, read_main
 from reconciler.config.load import load_from
-from reconciler.errors import Problem
 from reconciler.fold.editor import edited
 from reconciler.fold.edits import Fold
 from reconciler.fold.source import Source
@@ -39,6 +39,7 @@ class Draft(Files):
             self._real[path] = Path(os.path.realpath(path))
         return self._real[path]
 
+    @override
     def content(self, path: str, suffixes: tuple[str, ...]) -> bytes:
         if "\0" in path or self.real(path) not in self.texts:
             data = super().content(path, suffixes)
@@ -66,7 +67,7 @@ class Draft(Files):
             self._sources[real] = Source(path, self.text(path, exact=True))
         return self._sources[real]
 
-    def after(self, folds: Iterable[Fold]) -> "Draft":
+    def after(self, folds: Iterable[Fold]) -> Draft:
         texts = dict(self.texts)
         values: dict[Source, dict[Address, Any]] = {}
         for fold in folds:

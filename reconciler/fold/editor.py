@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from reconciler.address import Address
-from reconciler.diffing import find_edits
+from reconciler.base.address import Address
+from reconciler.base.diffing import find_edits
 from reconciler.fold.edits import NOTHING
 from reconciler.fold.prose import keep_lines, lines_of, swap_words
 from reconciler.fold.source import Source
 from reconciler.fold.spelling import block_header, block_lines, fits_block, flow_entry, inline
-from reconciler.fold.syntax import BLOCK_HEADER, Entry, Node
+from reconciler.fold.syntax import BLOCK_HEADER, Entry, Written
 from reconciler.resources.fields import Stub
 
 _COLON = re.compile(r"\s*:(?:[ \t]+[&!]\S*)*")
@@ -67,7 +67,7 @@ class _Editor:
         found = pattern.match(self.text, index)
         return found.end() if found else index
 
-    def mapping(self, key: Node | None, node: Node, changes: _Inside, in_flow: bool = False) -> None:
+    def mapping(self, key: Written | None, node: Written, changes: _Inside, in_flow: bool = False) -> None:
         entries = node.entries or {}
         added = {name: value for name, value in changes.items() if name not in entries and value is not NOTHING}
         removed = {name for name, value in changes.items() if name in entries and value is NOTHING}
@@ -89,7 +89,7 @@ class _Editor:
             self.put(node.end, node.end, "".join(self.layout.entry(*pair, 0) for pair in added.items()))
 
     def block_mapping(
-        self, key: Node | None, entries: list[tuple[str, Entry]], removed: set[str], added: dict[str, Any]
+        self, key: Written | None, entries: list[tuple[str, Entry]], removed: set[str], added: dict[str, Any]
     ) -> None:
         for name, entry in entries:
             if name in removed:
@@ -177,7 +177,7 @@ class _Editor:
         self.splices.append(_Splice(node.start, node.end, swapped))
         return True
 
-    def sequence(self, node: Node, items: list[Node], new: list[Any]) -> bool:
+    def sequence(self, node: Written, items: list[Written], new: list[Any]) -> bool:
         """Adds and removes single entries of a list of texts. False for any other list."""
         old = [item.text for item in items if item.text is not None and not item.is_block_scalar]
         if not new or len(old) < len(items) or not all(isinstance(entry, str) for entry in new):

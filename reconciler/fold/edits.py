@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
-from reconciler.address import Address
+from reconciler.base.address import Address
 from reconciler.resources.item import Change, Item
 
 

@@ -4,14 +4,14 @@ import os
 from pathlib import Path
 from typing import Any
 
-from reconciler.address import Address
+from reconciler.base.address import Address
 from reconciler.config.desired import Desired
 from reconciler.config.dump import document
 from reconciler.config.texts import move_texts_out
 from reconciler.fold.draft import Draft
 from reconciler.fold.edits import NOTHING, Edit, Spot, Unfoldable
+from reconciler.fold.locations import Spots
 from reconciler.fold.prose import reword
-from reconciler.fold.spots import Spots
 from reconciler.resources.item import Item
 
 Writes = dict[Spot, Any]

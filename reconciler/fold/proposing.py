@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from reconciler import variables
-from reconciler.address import Address
+from reconciler.base import variables
+from reconciler.base.address import Address
+from reconciler.base.redact import VARIABLE_PREFIX
 from reconciler.engine.export import Exporter
 from reconciler.engine.pairing import Pairing
 from reconciler.engine.review import by_section
@@ -15,7 +16,6 @@ from reconciler.fold.draft import Draft
 from reconciler.fold.edits import Fold, Unfoldable, differences
 from reconciler.fold.placing import Placer
 from reconciler.fold.references import with_references
-from reconciler.redact import VARIABLE_PREFIX
 from reconciler.resources.fields import Verdict
 from reconciler.resources.item import Change, Item, Values
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable, Sequence
 
+from reconciler.base.diffing import find_edits
 from reconciler.coder.text import WHITESPACE, sanitize
-from reconciler.diffing import find_edits
 
 BOM = "\ufeff"
 
@@ -25,7 +25,7 @@ def keep_lines(written: Sequence[str], old: Sequence[str], new: Sequence[str], s
     position = 0
     for start, end, new_start, new_end in find_edits(old, new):
         replaced = written[start:end] if end - start == new_end - new_start else [""] * (new_end - new_start)
-        parts += [*written[position:start], *map(spell, new[new_start:new_end], replaced)]
+        parts += [*written[position:start], *map(spell, new[new_start:new_end], replaced, strict=True)]
         position = end
     return "".join([*parts, *written[position:]])
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import product
 
-from reconciler import variables
+from reconciler.base import variables
 
 _PARTS = re.compile(r"(.*?://)((?:[^/?#]*@)?)([^/?#]*)([^?]*)(\??)(.*)", re.DOTALL)
 

@@ -4,9 +4,9 @@ import os
 import stat
 from pathlib import Path
 
-from reconciler.errors import ReconcilerError
+from reconciler.base.errors import ReconcilerError
+from reconciler.base.writing import write_new, write_private
 from reconciler.fold.draft import Draft
-from reconciler.writing import write_new, write_private
 
 
 def save(draft: Draft) -> list[Path]:

@@ -3,12 +3,12 @@
 from functools import cached_property
 from typing import Any
 
-from reconciler.address import Address
+from reconciler.base.address import Address
 from reconciler.config.yaml_reader import read_yaml
 from reconciler.fold.edits import NOTHING, Unfoldable
 from reconciler.fold.prose import BOM, newline_of
 from reconciler.fold.spelling import Layout
-from reconciler.fold.syntax import Node, parse
+from reconciler.fold.syntax import Written, parse
 
 
 class Source:
@@ -23,7 +23,7 @@ class Source:
         self.data = read_yaml(written.removeprefix(BOM), name, [])
 
     @cached_property
-    def root(self) -> Node:
+    def root(self) -> Written:
         return parse(self.text)
 
     @cached_property

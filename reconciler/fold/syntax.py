@@ -13,12 +13,12 @@ _ENDS = (yaml.MappingEndEvent, yaml.SequenceEndEvent)
 
 
 class Entry(NamedTuple):
-    key: "Node"
-    value: "Node"
+    key: Written
+    value: Written
 
 
 @dataclass(eq=False, slots=True)
-class Node:
+class Written:
     """`start` is past any anchor or tag, and `end` is before any comment or line break."""
 
     start: int
@@ -28,9 +28,9 @@ class Node:
     style: str = ""
     flow: bool = False
     entries: dict[str, Entry] | None = None
-    items: list["Node"] | None = None
+    items: list[Written] | None = None
     alias: bool = False
-    heirs: list["Node | None"] = field(default_factory=list)
+    heirs: list[Written | None] = field(default_factory=list)
     """For each alias to it: the mapping that merges it, or None if it is used whole."""
 
     @property
@@ -41,13 +41,13 @@ class Node:
     def is_block_collection(self) -> bool:
         return self.text is None and not (self.flow or self.alias)
 
-    def family(self) -> list["Node"]:
+    def family(self) -> list[Written]:
         """Itself, and all that it holds."""
         parts = self.items or [part for entry in (self.entries or {}).values() for part in entry]
         return [self, *(node for part in parts for node in part.family())]
 
 
-def parse(text: str) -> Node:
+def parse(text: str) -> Written:
     """The text must be one that `read_yaml` takes."""
     parser = _Parser(text)
     documents = [parser.node(next(parser.events)) for event in parser.events if type(event) is yaml.DocumentStartEvent]
@@ -58,10 +58,10 @@ class _Parser:
     def __init__(self, text: str) -> None:
         self.text = text
         self.events: Iterator[Any] = yaml.parse(text, Loader=yaml.CSafeLoader)
-        self.anchors: dict[str, Node] = {}
+        self.anchors: dict[str, Written] = {}
 
-    def node(self, event: Any, heir: Node | None = None) -> Node:
-        node = Node(event.start_mark.index, event.end_mark.index, event.start_mark.column)
+    def node(self, event: Any, heir: Written | None = None) -> Written:
+        node = Written(event.start_mark.index, event.end_mark.index, event.start_mark.column)
         anchor: str = event.anchor
         if type(event) is yaml.AliasEvent:
             node.alias, node.text = True, self.anchors[anchor].text
@@ -89,7 +89,7 @@ class _Parser:
             node.entries = {k.text or "": Entry(k, v) for k, v in zip(parts[::2], parts[1::2], strict=True)}
         return node
 
-    def _block_end(self, node: Node) -> int:
+    def _block_end(self, node: Written) -> int:
         """Blank lines after a block are part of it only with `+`."""
         written = self.text[node.start : node.end]
         if "+" in written[:3]:

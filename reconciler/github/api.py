@@ -9,9 +9,9 @@ from typing import Any
 import httpx
 
 from reconciler import __version__
+from reconciler.base.errors import ReconcilerError
+from reconciler.base.redact import redact
 from reconciler.coder import USER_AGENT
-from reconciler.errors import ReconcilerError
-from reconciler.redact import redact
 
 PAUSES = (1.0, 4.0)
 Row = dict[str, Any]

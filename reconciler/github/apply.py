@@ -1,18 +1,19 @@
 """Applies a commit of the default branch, against the last one that was applied."""
 
 import re
+from typing import override
 from urllib.parse import urlsplit
 
+from reconciler.base.errors import Problem, ReconcilerError
 from reconciler.config.desired import Desired
 from reconciler.config.load import load
 from reconciler.engine.backup import Backup
 from reconciler.engine.plan import Options, Plan
-from reconciler.errors import Problem, ReconcilerError
 from reconciler.github.drift import close_moved_issue, find_drift, keep_issue
 from reconciler.github.git import Checkout
 from reconciler.github.job import ERROR_LIMIT, Job, variable
 from reconciler.github.record import NOTHING_YET, Base, Record, Records
-from reconciler.operations.applying import apply
+from reconciler.operations.apply import apply
 from reconciler.operations.connection import Connection
 from reconciler.render.markdown import render_outcome
 from reconciler.render.output import Output
@@ -101,10 +102,12 @@ class _JobOutput(Output):
         super().__init__()
         self.job, self.uploads = job, job.flag("upload-backup")
 
+    @override
     def before_apply(self, plan: Plan) -> None:
         super().before_apply(plan)
         self.job.publish("Apply", [plan])
 
+    @override
     def backed_up(self, backup: Backup) -> None:
         super().backed_up(backup)
         folder = backup.path.parent

@@ -1,5 +1,6 @@
 """One issue for each environment, open for as long as it has drift or its token is about to expire."""
 
+from reconciler.base.terminal import visible_line
 from reconciler.config.desired import Desired
 from reconciler.config.load import load
 from reconciler.engine.plan import Plan
@@ -8,10 +9,9 @@ from reconciler.github.job import Job
 from reconciler.github.posts import Posts, body, digest
 from reconciler.github.record import Base, Records
 from reconciler.operations.connection import Connection
-from reconciler.operations.planning import drift, history_of
+from reconciler.operations.plan import drift, history_of
 from reconciler.render.data import plan_data
 from reconciler.render.output import Output
-from reconciler.terminal import visible_line
 
 _ADVICE = (
     "To keep what is live, run the import workflow and merge its pull request. "

@@ -6,20 +6,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from reconciler.base.errors import ReconcilerError
+from reconciler.base.terminal import say, visible_line
 from reconciler.config.desired import Desired
 from reconciler.config.load import load
 from reconciler.engine.plan import Note, Plan
-from reconciler.errors import ReconcilerError
 from reconciler.github.job import Job, variable
 from reconciler.github.posts import BODY_LIMIT, body, digest
 from reconciler.github.record import Records
 from reconciler.operations.connection import Connection
-from reconciler.operations.importing import import_files
-from reconciler.operations.updating import update_files
+from reconciler.operations.import_ import import_files
+from reconciler.operations.import_update import update_files
 from reconciler.render.markdown import render_blocks
 from reconciler.render.output import Output
 from reconciler.render.sections import Block
-from reconciler.terminal import say, visible_line
 
 _NO_CHECKS = "If no checks have started, close and reopen this: what a workflow's own token opens starts no workflow."
 

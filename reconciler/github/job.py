@@ -13,11 +13,11 @@ from typing import Any
 
 import click
 
-from reconciler.annotations import annotation
+from reconciler.base.errors import Invalid, Problem, ReconcilerError
+from reconciler.base.workflow_commands import annotation
 from reconciler.config.desired import DEFAULT_FILE
 from reconciler.config.files import Files
 from reconciler.engine.plan import Plan
-from reconciler.errors import Invalid, Problem, ReconcilerError
 from reconciler.github.api import Api
 from reconciler.github.git import Checkout, credentials
 from reconciler.render.data import plan_data
@@ -27,7 +27,7 @@ SUMMARY_LIMIT = 900_000  # GitHub drops a step's summary past 1 MiB; the rest is
 ERROR_LIMIT = 50_000
 
 
-def run(flow: Callable[["Job"], int]) -> int:
+def run(flow: Callable[[Job], int]) -> int:
     with ExitStack() as stack:
         job = Job(stack)
         try:

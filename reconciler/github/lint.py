@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from reconciler.errors import ReconcilerError
+from reconciler.base.errors import ReconcilerError
 from reconciler.github.job import Job
 from reconciler.lint.check import lint
 from reconciler.lint.output import print_report

@@ -3,20 +3,20 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from reconciler.base.errors import ReconcilerError
+from reconciler.base.terminal import say
 from reconciler.config.desired import Desired
 from reconciler.config.load import load, warnings_about
 from reconciler.engine.plan import Note, Options, Plan
-from reconciler.errors import ReconcilerError
 from reconciler.github.api import Forbidden, GitHubError, Row
 from reconciler.github.job import ERROR_LIMIT, Job, variable
 from reconciler.github.posts import Posts, body
 from reconciler.github.record import NOTHING_YET
-from reconciler.operations import planning
+from reconciler.operations import plan as planning
 from reconciler.operations.connection import Connection
-from reconciler.operations.inspecting import load_all
+from reconciler.operations.validate import load_all
 from reconciler.render.markdown import render_error
 from reconciler.render.output import Output
-from reconciler.terminal import say
 
 MOST_BROKEN_COMMITS = 100
 _NEW_VARIABLES = (

@@ -11,9 +11,9 @@ from contextlib import suppress
 from datetime import datetime
 from typing import NamedTuple
 
+from reconciler.base.errors import ReconcilerError
 from reconciler.coder.credentials import find_credentials
 from reconciler.config.desired import Desired
-from reconciler.errors import ReconcilerError
 from reconciler.github.api import Row
 from reconciler.github.job import Job
 

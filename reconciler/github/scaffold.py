@@ -6,18 +6,18 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from reconciler.address import organization_of
+from reconciler.base.address import organization_of
+from reconciler.base.errors import ReconcilerError
+from reconciler.base.git import Git
+from reconciler.base.terminal import show, visible_line
+from reconciler.base.words import listed
+from reconciler.base.writing import write_new
 from reconciler.config.desired import Desired
 from reconciler.config.files import TEXT_SUFFIXES, Files
 from reconciler.config.schema import SCHEMA_FILE, SCHEMA_LINE, json_schema
 from reconciler.engine.scope import DEFAULT, declared_sections
-from reconciler.errors import ReconcilerError
-from reconciler.git import Git
 from reconciler.github.workflows import PLACEHOLDER, Workflows, from_template, installed_from, stages_of
-from reconciler.operations.inspecting import load_all
-from reconciler.terminal import show, visible_line
-from reconciler.words import listed
-from reconciler.writing import write_new
+from reconciler.operations.validate import load_all
 
 PROMPT_FILE = "system-prompt.md"
 

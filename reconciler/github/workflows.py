@@ -10,8 +10,8 @@ from typing import NamedTuple
 import jinja2
 import yaml
 
+from reconciler.base.errors import ReconcilerError
 from reconciler.config.desired import DEFAULT_FILE, Desired
-from reconciler.errors import ReconcilerError
 
 PLACEHOLDER = "OWNER/REPO@REF"
 FLOWS = ("plan", "apply", "drift", "import")

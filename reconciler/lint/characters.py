@@ -4,10 +4,10 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
+from reconciler.base.terminal import is_invisible
+from reconciler.base.words import count
 from reconciler.coder.text import sanitize
 from reconciler.lint.findings import Finding, line_at
-from reconciler.terminal import is_invisible
-from reconciler.words import count
 
 _ASCII_TEXT = bytes([9, 10, 13, *range(32, 127)])
 # Emoji and many scripts need a joiner or a selector after a character. A run of them could carry a message.

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from reconciler.errors import ReconcilerError
+from reconciler.base.errors import ReconcilerError
+from reconciler.base.words import count, suggestion
 from reconciler.lint.characters import check_characters
 from reconciler.lint.credentials import find_credentials
 from reconciler.lint.findings import RULES, Finding, line_at
@@ -15,7 +16,6 @@ from reconciler.lint.placement import Placement
 from reconciler.lint.repository import Repository
 from reconciler.lint.skills import check_skill
 from reconciler.lint.snapshot import MAX_RESOURCES, Kind, Resource, Snapshot
-from reconciler.words import count, suggestion
 
 _REFUSED_ABOVE = 1000
 

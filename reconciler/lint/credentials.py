@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from reconciler.redact import HIDDEN
+from reconciler.base.redact import HIDDEN
 
 # Each pattern starts with a literal, which `re` finds far faster than it tries alternatives.
 _PATTERNS = (

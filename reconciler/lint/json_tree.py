@@ -15,7 +15,7 @@ class Value(NamedTuple):
     line: int
     key: str
     text: str
-    children: list["Value"]
+    children: list[Value]
 
 
 def parse(text: str) -> Value:

@@ -8,7 +8,7 @@ from reconciler.lint.credentials import holds_secret, is_secret
 from reconciler.lint.findings import Finding
 from reconciler.lint.mcp_file import Server
 
-Fault = tuple[int, str, str, str]
+Flaw = tuple[int, str, str, str]
 
 _NEEDS = {"stdio": "command", "http": "url", "sse": "url"}
 _VARIABLE = r"\$\{[^}$]+\}|\$[A-Z_][A-Z0-9_]+\b"
@@ -28,7 +28,7 @@ def check_server(file: str, server: Server) -> Iterator[Finding]:
             yield Finding(file, line, rule, f'Server "{server.name}": {message}', fix)
 
 
-def _connection(server: Server) -> Iterator[Fault]:
+def _connection(server: Server) -> Iterator[Flaw]:
     if not server.name:
         yield server.line, "mcp-server", "the name is empty, so Coder offers none of its tools.", "Name it."
     elif leaves_no_room(server.name):
@@ -42,7 +42,7 @@ def _connection(server: Server) -> Iterator[Fault]:
         yield server.line, "mcp-server", f"it has no {needed}, so Coder never connects.", f'Add "{needed}".'
 
 
-def _literal_fields(server: Server) -> Iterator[Fault]:
+def _literal_fields(server: Server) -> Iterator[Flaw]:
     if server.transport != "stdio":
         for value in (server.fields.get("url"), *server.items("headers")):
             if value and re.search(_VARIABLE, value.text):
@@ -60,7 +60,7 @@ def _literal_fields(server: Server) -> Iterator[Fault]:
                 yield value.line, "mcp-relative-path", message, "Use the absolute path in the workspace."
 
 
-def _environment(server: Server) -> Iterator[Fault]:
+def _environment(server: Server) -> Iterator[Flaw]:
     for value in server.items("env") if server.transport == "stdio" else []:
         names = [braced or bare for braced, bare in re.findall(r"\$(?:\{([^}$]*)\}|([A-Za-z_]\w*))", value.text)]
         if re.search(r"\$(?:[0-9*#$@!?-]|\{(?![A-Za-z_]\w*\})|\{workspaceFolder\})", value.text):
@@ -76,7 +76,7 @@ def _environment(server: Server) -> Iterator[Fault]:
             yield value.line, "mcp-env", message, fix
 
 
-def _ignored_fields(server: Server) -> Iterator[Fault]:
+def _ignored_fields(server: Server) -> Iterator[Flaw]:
     ignored = dict(_IGNORED)
     if server.text("disabled") == "true":
         ignored["disabled"] = ("the server starts anyway", "Remove the server.")
@@ -89,7 +89,7 @@ def _ignored_fields(server: Server) -> Iterator[Fault]:
             yield field.line, "mcp-ignored-field", f'Coder ignores "{field.key}", so {consequence}.', fix
 
 
-def _secrets(server: Server) -> Iterator[Fault]:
+def _secrets(server: Server) -> Iterator[Flaw]:
     values = [*server.fields.values(), *server.items("env"), *server.items("headers")]
     lines = [value.line for value in values if is_secret(value.key, value.text) or holds_secret(value.text)]
     flag = ""

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import click
 
-from reconciler.annotations import annotation
+from reconciler.base.terminal import show, visible_line
+from reconciler.base.words import count
+from reconciler.base.workflow_commands import annotation
 from reconciler.lint.check import Report
 from reconciler.lint.credentials import mask_credentials
 from reconciler.lint.findings import Finding
-from reconciler.terminal import show, visible_line
-from reconciler.words import count
 
 
 def print_report(report: Report, form: str) -> None:

@@ -143,5 +143,5 @@ def _is_folder(entry: os.DirEntry[str]) -> bool:
 def _is_skill(repository: Repository, file: str) -> bool:
     try:
         return bool(repository.size(file) and parse_skill(repository.read(file, MAX_CONTENT_BYTES)).description)
-    except (OSError, SkillError):
+    except OSError, SkillError:
         return False

@@ -45,7 +45,7 @@ class Repository:
         """None unless it is a regular file."""
         try:
             status = os.lstat(f"{self.root}/{file}")
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return None
         return status.st_size if stat.S_ISREG(status.st_mode) else None
 

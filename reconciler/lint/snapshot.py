@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 
+from reconciler.base.words import count
 from reconciler.coder.skills import MAX_CONTENT_BYTES, Skill
 from reconciler.lint.findings import Finding
 from reconciler.lint.repository import Repository, join
 from reconciler.lint.skills import load_skill
-from reconciler.words import count
 
 INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md", ".cursorrules")
 MCP_FILE = ".mcp.json"

@@ -1,27 +1,27 @@
 """Chooses the servers, asks each once, and judges the answers."""
 
 from collections.abc import Iterable
+from importlib.util import find_spec
 
+from reconciler.base.errors import ReconcilerError
 from reconciler.config.desired import Desired
 from reconciler.engine.scope import Scope, require_matches
-from reconciler.errors import ReconcilerError
+from reconciler.kinds.mcp_servers.kind import MCP_SERVERS, TOOL_LISTS
+from reconciler.kinds.registry import file_order
 from reconciler.mcp_check.endpoint import Endpoint, endpoint_of, why_skipped
 from reconciler.mcp_check.results import Answer, Result, Tool
 from reconciler.mcp_check.rules import collisions, is_offered, unknown_names
 from reconciler.resources.item import Item
-from reconciler.resources.mcp_servers import MCP_SERVERS, TOOL_LISTS
-from reconciler.resources.registry import file_order
+lazy from reconciler.mcp_check.client import ask_all
 
 
 def check_servers(desired: Desired, targets: Iterable[str], timeout: float) -> list[Result]:
     results = [Result(server) for server in _chosen(desired, targets)]
-    try:
-        from reconciler.mcp_check.client import ask_all
-    except ImportError:
+    if not find_spec("mcp"):
         raise ReconcilerError(
             "check-mcp needs the MCP SDK, which comes with the optional extra `mcp`. "
             "In a clone of reconciler's repository, run: pip install '.[mcp]'"
-        ) from None
+        )
     endpoints = {result: endpoint for result in results if (endpoint := _prepare(result))}
     answers = ask_all(dict.fromkeys(endpoints.values()), timeout)
     for result, endpoint in endpoints.items():

@@ -13,9 +13,9 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.types import Implementation, PaginatedRequestParams
 
 from reconciler import __version__
+from reconciler.base.errors import ReconcilerError
 from reconciler.coder import USER_AGENT
 from reconciler.coder.credentials import UNPROXIED_HOSTS
-from reconciler.errors import ReconcilerError
 from reconciler.mcp_check.endpoint import Endpoint
 from reconciler.mcp_check.failures import explain_error, explain_redirect, explain_status, explain_timeout
 from reconciler.mcp_check.results import Answer

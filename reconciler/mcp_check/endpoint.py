@@ -5,12 +5,12 @@ from base64 import b64encode
 from dataclasses import dataclass
 from urllib.parse import unquote
 
-from reconciler import variables
-from reconciler.errors import ReconcilerError
-from reconciler.redact import redact
+from reconciler.base import variables
+from reconciler.base.errors import ReconcilerError
+from reconciler.base.redact import redact
+from reconciler.base.words import listed
+from reconciler.kinds.mcp_servers.spec import NEEDED_SECRET
 from reconciler.resources.item import Item
-from reconciler.resources.mcp_spec import NEEDED_SECRET
-from reconciler.words import listed
 
 
 @dataclass(frozen=True, repr=False)

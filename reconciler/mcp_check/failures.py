@@ -7,7 +7,7 @@ from mcp import MCPError
 from mcp.types import PARSE_ERROR
 from pydantic import ValidationError
 
-from reconciler.errors import ReconcilerError
+from reconciler.base.errors import ReconcilerError
 from reconciler.mcp_check.endpoint import Endpoint
 from reconciler.resources.urls import origin
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import click
 
+from reconciler.base.terminal import show, visible_line
+from reconciler.base.words import count
 from reconciler.coder.tool_names import model_name
 from reconciler.mcp_check.results import Result, Tool
-from reconciler.terminal import show, visible_line
-from reconciler.words import count
 
 _COLOURS = {"ok": "green", "failed": "red", "skipped": "yellow"}
 _LONGEST_NAME = 200

@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from reconciler.address import Address
+from reconciler.base.address import Address
+from reconciler.base.words import listed, suggestion
 from reconciler.coder.tool_names import MAX_TOOL_NAME, model_name
+from reconciler.kinds.mcp_servers.kind import TOOL_LISTS
 from reconciler.mcp_check.results import Result, Tool
 from reconciler.resources.item import Item
-from reconciler.resources.mcp_servers import TOOL_LISTS
-from reconciler.words import listed, suggestion
 
 ALLOW, DENY = TOOL_LISTS
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from reconciler.coder.credentials import find_credentials
 from reconciler.coder.server import Server
+lazy from reconciler.coder.client import Client
 
 
 class Connection(NamedTuple):
@@ -15,7 +16,6 @@ class Connection(NamedTuple):
     @contextmanager
     def open(self, pin: str | None, *, writable: bool = False) -> Iterator[Server]:
         credentials = find_credentials(pin)
-        from reconciler.coder.client import Client
 
         with Client(credentials, writable=writable, verbose=self.verbose, timeout=self.timeout) as client:
             yield Server(client)

@@ -2,28 +2,25 @@
 
 import sys
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
+from reconciler.base.terminal import say, show, visible_line, wants_colour
+from reconciler.base.words import count
 from reconciler.engine.plan import Plan
 from reconciler.render.text import Text
-from reconciler.terminal import say, show, visible_line, wants_colour
-from reconciler.words import count
-
-if TYPE_CHECKING:
-    from reconciler.operations.importing import Imported
-    from reconciler.operations.updating import Updated
+lazy from reconciler.operations.import_ import Imported
+lazy from reconciler.operations.import_update import Updated
 
 _DONE_IN_FILES = {"delete": "added", "update": "changed", "create": "removed"}
 
 
-def show_imported(imported: "Imported") -> None:
+def show_imported(imported: Imported) -> None:
     for address, text in imported.warnings:
         say(visible_line(f"Warning: {address}: {text}"))
     lines = [f"Imported {count(imported.objects, 'object')} into:", *(f"  {path}" for path in imported.files)]
     show("\n".join(map(visible_line, [*lines, *_variable_lines(imported.variables)])))
 
 
-def show_updated(updated: "Updated") -> None:
+def show_updated(updated: Updated) -> None:
     lines = ["Nothing was folded." if updated.left else "The files already say what is live."]
     if updated.folded:
         lines = [f"Folded {count(len(updated.folded), 'change')}:"]

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
-from reconciler.address import Address, format_address, organization_of
+from reconciler.base.address import Address, format_address, organization_of
+from reconciler.base.errors import CoderError, ReconcilerError
 from reconciler.coder.abilities import Unsupported
 from reconciler.coder.server import Server
 from reconciler.config.desired import Desired
 from reconciler.engine.scope import key_organizations, spellings
-from reconciler.errors import CoderError, ReconcilerError
 from reconciler.resources.item import Item, Section
 from reconciler.resources.live import Live
 

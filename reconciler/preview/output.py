@@ -2,11 +2,11 @@
 
 import click
 
+from reconciler.base.terminal import show, visible, visible_line
+from reconciler.base.words import count
 from reconciler.coder.text import byte_size
 from reconciler.lint.credentials import mask_credentials
 from reconciler.preview.layers import Part, Preview
-from reconciler.terminal import show, visible, visible_line
-from reconciler.words import count
 
 
 def print_preview(prompt: Preview, template: Preview | None = None) -> None:

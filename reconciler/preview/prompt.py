@@ -4,13 +4,13 @@ import re
 from collections import Counter
 from pathlib import Path
 
+from reconciler.base.words import count
 from reconciler.coder.skills import parse_stored_skill
 from reconciler.coder.text import byte_size, sanitize
 from reconciler.lint.check import check
 from reconciler.lint.repository import Repository, as_received
 from reconciler.lint.snapshot import Kind, Resource, Snapshot
 from reconciler.preview.layers import Layers, Part, Preview, Text
-from reconciler.words import count
 
 
 def preview_prompt(root: Path, layers: Layers) -> Preview:

@@ -2,20 +2,20 @@
 
 from collections.abc import Iterable
 
-from reconciler.address import ORGANIZATIONS, Address, format_address
+from reconciler.base.address import ORGANIZATIONS, Address, format_address
+from reconciler.base.errors import ReconcilerError
+from reconciler.base.words import listed, suggestion
 from reconciler.coder.server import Server
 from reconciler.coder.skills import SkillError, parse_stored_skill
 from reconciler.config.desired import Desired
 from reconciler.engine.scope import DEFAULT, Scope
-from reconciler.errors import ReconcilerError
+from reconciler.kinds.projects import INSTRUCTIONS, PROJECTS
+from reconciler.kinds.prompts import INCLUDE_DEFAULT, ORGANIZATION_PROMPT, SYSTEM_PROMPT
+from reconciler.kinds.skills import PERSONAL_SKILLS, PROJECT_SKILLS, invocable
 from reconciler.preview.deployment import Deployment
 from reconciler.preview.layers import Chat, Layers, Text
 from reconciler.resources.item import Item, Section, Values
 from reconciler.resources.kind import Undeclared
-from reconciler.resources.projects import INSTRUCTIONS, PROJECTS
-from reconciler.resources.prompts import INCLUDE_DEFAULT, ORGANIZATION_PROMPT, SYSTEM_PROMPT
-from reconciler.resources.skills import PERSONAL_SKILLS, PROJECT_SKILLS, invocable
-from reconciler.words import listed, suggestion
 
 
 def gather_layers(desired: Desired | None, server: Server | None, chat: Chat) -> Layers:

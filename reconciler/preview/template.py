@@ -3,9 +3,12 @@
 import re
 from html.parser import HTMLParser
 from pathlib import Path
+from typing import override
 
+lazy from markdown_it import MarkdownIt
+
+from reconciler.base.errors import ReconcilerError
 from reconciler.coder.text import WHITESPACE, trim
-from reconciler.errors import ReconcilerError
 from reconciler.lint.repository import Repository, as_received
 from reconciler.preview.layers import Part, Preview
 
@@ -35,7 +38,6 @@ def preview_template(folder: Path) -> Preview:
 
 
 def readme_text(markdown: str) -> str:
-    from markdown_it import MarkdownIt
 
     markdown = markdown.lstrip(f"{WHITESPACE}\ufeff")
     markdown = re.sub(r"\A---[ \t\r]*\n(?:.*\n)*?---[ \t\r]*(?:\n|\Z)", "", markdown)
@@ -54,12 +56,15 @@ class _TextOfHtml(HTMLParser):
         self.texts: list[str] = []
         self._hidden = False
 
+    @override
     def handle_starttag(self, tag: str, attrs: object) -> None:
         self._hidden = tag in ("script", "style")
 
+    @override
     def handle_endtag(self, tag: str) -> None:
         self._hidden = False
 
+    @override
     def handle_data(self, data: str) -> None:
         if not self._hidden:
             self.texts.append(data)

@@ -1,19 +1,17 @@
 """For programs. docs/commands.md describes the format."""
 
 import json
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from reconciler.engine.plan import Plan
 from reconciler.resources.item import Change
-
-if TYPE_CHECKING:
-    from reconciler.engine.apply import Outcome
-    from reconciler.engine.backup import Backup
+lazy from reconciler.engine.apply import Outcome
+lazy from reconciler.engine.backup import Backup
 
 FORMAT_VERSION = 1
 
 
-def _change(change: Change, outcome: "Outcome | None") -> dict[str, Any]:
+def _change(change: Change, outcome: Outcome | None) -> dict[str, Any]:
     data = {
         "address": change.name,
         "action": change.action,
@@ -31,7 +29,7 @@ def _change(change: Change, outcome: "Outcome | None") -> dict[str, Any]:
     return data
 
 
-def plan_data(plan: Plan, outcome: "Outcome | None" = None, backup: "Backup | None" = None) -> dict[str, Any]:
+def plan_data(plan: Plan, outcome: Outcome | None = None, backup: Backup | None = None) -> dict[str, Any]:
     lists = ("destinations", "warnings", "unverified", "skipped", "kept", "released")
     data: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
@@ -56,5 +54,5 @@ def plan_data(plan: Plan, outcome: "Outcome | None" = None, backup: "Backup | No
     return data
 
 
-def render_json(plan: Plan, outcome: "Outcome | None" = None, backup: "Backup | None" = None) -> str:
+def render_json(plan: Plan, outcome: Outcome | None = None, backup: Backup | None = None) -> str:
     return json.dumps(plan_data(plan, outcome, backup), indent=2)

@@ -7,8 +7,8 @@ from functools import lru_cache
 from itertools import zip_longest
 from typing import NamedTuple
 
-from reconciler.diffing import find_edits
-from reconciler.terminal import visible
+from reconciler.base.diffing import find_edits
+from reconciler.base.terminal import visible
 
 CONTEXT = 2
 LONG_LINE = 160  # past this, unchanged stretches of a line are cut

@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from typing import Any
 
+from reconciler.base.terminal import visible_line
+from reconciler.base.words import count
 from reconciler.engine.plan import Plan
 from reconciler.render.diff import LONG_LINE, Line, diff_lines
 from reconciler.resources.item import Change, FieldChange
 from reconciler.resources.kind import VALUE
-from reconciler.terminal import visible_line
-from reconciler.words import count
 
 SIGNS = {"create": "+", "update": "~", "delete": "-"}
 _ONE_LINE = 140
@@ -117,7 +117,7 @@ def remark(change: Change, plan: Plan, when: Callable[[str], str] = lambda time:
 def ago(time: str) -> str:
     try:
         seconds = (datetime.now(UTC) - datetime.fromisoformat(time)).total_seconds()
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return time
     for unit, size in (("day", 86_400), ("hour", 3600), ("minute", 60)):
         if seconds >= size:

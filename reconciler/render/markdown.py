@@ -4,20 +4,17 @@ import html
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING
 
+from reconciler.base.errors import ReconcilerError
+from reconciler.base.terminal import visible_line
+from reconciler.base.words import count
 from reconciler.engine.plan import Plan
-from reconciler.errors import ReconcilerError
 from reconciler.render import sections
 from reconciler.render.lines import SIGNS, change_lines, guide, remark
 from reconciler.render.sections import Block
 from reconciler.resources.item import Change
-from reconciler.terminal import visible_line
-from reconciler.words import count
-
-if TYPE_CHECKING:
-    from reconciler.engine.apply import Outcome
-    from reconciler.engine.backup import Backup
+lazy from reconciler.engine.apply import Outcome
+lazy from reconciler.engine.backup import Backup
 
 _RESERVE = 500  # for a block's frame, and the line that says what was cut
 _LONGEST_CUT_LINE = 1000
@@ -124,7 +121,7 @@ def _plan(plan: Plan, room: int | None) -> str:
     return "\n\n".join(parts)
 
 
-def render_outcome(plan: Plan, outcome: "Outcome", backup: "Backup | None", limit: int | None = None) -> str:
+def render_outcome(plan: Plan, outcome: Outcome, backup: Backup | None, limit: int | None = None) -> str:
     blocks = [*sections.outcome_blocks(outcome), Block("Undo", sections.undo_lines(backup) if backup else [])]
     return "\n\n".join(
         [f"**{sections.outcome_summary(plan, outcome)}**", *render_blocks(blocks, limit and limit - _RESERVE)]

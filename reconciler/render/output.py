@@ -3,21 +3,20 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 import click
 
+from reconciler.base.errors import ReconcilerError
+from reconciler.base.terminal import inert, say, show, visible_line, wants_colour
 from reconciler.engine.plan import Plan
-from reconciler.errors import ReconcilerError
 from reconciler.render import sections
 from reconciler.render.lines import SIGNS
 from reconciler.render.text import Text
 from reconciler.resources.item import Change
-from reconciler.terminal import inert, say, show, visible_line, wants_colour
-
-if TYPE_CHECKING:
-    from reconciler.engine.apply import Outcome
-    from reconciler.engine.backup import Backup
+lazy from reconciler.engine.apply import Outcome
+lazy from reconciler.engine.backup import Backup
+lazy from reconciler.render.data import render_json
+lazy from reconciler.render.markdown import render_outcome, render_plan
 
 
 @contextmanager
@@ -37,12 +36,8 @@ class Output:
 
     def plan(self, plan: Plan) -> None:
         if self.format == "json":
-            from reconciler.render.data import render_json
-
             show(render_json(plan))
         elif self.format == "markdown":
-            from reconciler.render.markdown import render_plan
-
             show(render_plan(plan))
         else:
             show(self.text.plan(plan))
@@ -66,25 +61,21 @@ class Output:
         if answer.strip().lower() not in ("yes", "y"):
             raise ReconcilerError("Cancelled. Nothing was written.")
 
-    def backed_up(self, backup: "Backup") -> None:
+    def backed_up(self, backup: Backup) -> None:
         with _before_any_write():
             (show if self.format == "text" else say)("\n" + "\n".join(sections.undo_lines(backup)) + "\n")
 
-    def progress(self, outcome: "Outcome", change: Change) -> None:
+    def progress(self, outcome: Outcome, change: Change) -> None:
         total = str(len(outcome.changes))
         number = len(outcome.done) + len(outcome.failed)
         secrets = [name for name, field in change.fields.items() if field.after and change.kind.field(name).secret]
         ending = "  FAILED" if change in outcome.failed else f"  (sent {', '.join(secrets)})" if secrets else ""
         say(f"[{number:>{len(total)}}/{total}] {SIGNS[change.action]} {visible_line(change.name)}{ending}")
 
-    def after_apply(self, plan: Plan, outcome: "Outcome", backup: "Backup | None") -> None:
+    def after_apply(self, plan: Plan, outcome: Outcome, backup: Backup | None) -> None:
         if self.format == "json":
-            from reconciler.render.data import render_json
-
             show(render_json(plan, outcome, backup))
         elif outcome.changes and self.format == "markdown":
-            from reconciler.render.markdown import render_outcome
-
             show("\n" + render_outcome(plan, outcome, backup))
         elif outcome.changes:
             show("\n" + self.text.outcome(plan, outcome))

@@ -1,17 +1,15 @@
 """What is said about a plan or a result as a whole."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from reconciler.base.terminal import visible, visible_line
+from reconciler.base.words import count, listed
 from reconciler.engine.plan import Note, Plan
 from reconciler.render.lines import SIGNS
 from reconciler.resources.item import Change
-from reconciler.terminal import visible, visible_line
-from reconciler.words import count, listed
-
-if TYPE_CHECKING:
-    from reconciler.engine.apply import Outcome
-    from reconciler.engine.backup import Backup
+lazy from reconciler.engine.apply import Outcome
+lazy from reconciler.engine.backup import Backup
 
 MOST_UNVERIFIED = 10
 
@@ -92,7 +90,7 @@ def context(plan: Plan) -> list[str]:
     return [visible_line(sentence) for sentence in sentences]
 
 
-def undo_lines(backup: "Backup") -> list[str]:
+def undo_lines(backup: Backup) -> list[str]:
     lines = [f"Backup: {backup.path}"]
     if backup.undo:
         lines += ["To undo this run:", f"  {backup.undo}"]
@@ -103,7 +101,7 @@ def undo_lines(backup: "Backup") -> list[str]:
     return [visible_line(line) for line in lines]
 
 
-def outcome_blocks(outcome: "Outcome") -> list[Block]:
+def outcome_blocks(outcome: Outcome) -> list[Block]:
     """Lists are given only when something went wrong."""
     if outcome.succeeded:
         return []
@@ -117,7 +115,7 @@ def outcome_blocks(outcome: "Outcome") -> list[Block]:
     ]
 
 
-def outcome_summary(plan: Plan, outcome: "Outcome") -> str:
+def outcome_summary(plan: Plan, outcome: Outcome) -> str:
     if not outcome.succeeded:
         done, failed = len(outcome.done), len(outcome.failed)
         return (

@@ -1,19 +1,16 @@
 """For a terminal or a log."""
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
 
 import click
 
+from reconciler.base.terminal import visible_line
 from reconciler.engine.plan import Plan
 from reconciler.render import sections
 from reconciler.render.diff import Line
 from reconciler.render.lines import SIGNS, change_lines, guide, remark
 from reconciler.resources.item import Change
-from reconciler.terminal import visible_line
-
-if TYPE_CHECKING:
-    from reconciler.engine.apply import Outcome
+lazy from reconciler.engine.apply import Outcome
 
 _REMARK_COLUMN = 49
 _COLOURS = {"+": "green", "-": "red", "~": "yellow", "!": "yellow", "@": "cyan"}
@@ -37,7 +34,7 @@ class Text:
             ]
         )
 
-    def outcome(self, plan: Plan, outcome: "Outcome") -> str:
+    def outcome(self, plan: Plan, outcome: Outcome) -> str:
         blocks = [
             self._block(block, "red" if block.title == "Failed" else None) for block in sections.outcome_blocks(outcome)
         ]

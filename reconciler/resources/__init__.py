@@ -1,1 +1,1 @@
-"""One module per kind: its schema, reading, normalising, writing and warnings. `registry` lists them."""
+"""What a kind is: fields, declared and live objects, and changes. No kind is named here."""

@@ -3,10 +3,10 @@
 import json
 from collections.abc import Callable, Sequence
 from enum import Enum, auto
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, override
 
-from reconciler import variables
-from reconciler.redact import HIDDEN
+from reconciler.base import variables
+from reconciler.base.redact import HIDDEN
 
 NewVariable = Callable[[str], str]
 """Gives an unused `${RECONCILER_...}` reference that ends in the given words."""
@@ -73,6 +73,7 @@ class Field:
 
 
 class Tree(Field):
+    @override
     def equal(self, one: Any, other: Any) -> bool:
         # In Python True equals 1. In JSON it does not.
         return one == other and (not one or json.dumps(one, sort_keys=True) == json.dumps(other, sort_keys=True))
@@ -81,6 +82,7 @@ class Tree(Field):
 class Names(Field):
     """A list in which order and repeats mean nothing."""
 
+    @override
     def equal(self, one: Any, other: Any) -> bool:
         return set(one or ()) == set(other or ())
 

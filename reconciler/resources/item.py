@@ -1,18 +1,14 @@
 """The nouns that kinds and the engine share."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from reconciler.address import Address, format_address
-from reconciler.errors import Place, Problem
+from reconciler.base.address import Address, format_address
+from reconciler.base.errors import Place, Problem
 from reconciler.resources.fields import Stub
-
-if TYPE_CHECKING:
-    from reconciler.coder.audit import Author
-    from reconciler.resources.kind import Kind
+lazy from reconciler.coder.audit import Author
+lazy from reconciler.resources.kind import Kind
 
 Values = dict[str, Any]
 Action = Literal["create", "update", "delete"]

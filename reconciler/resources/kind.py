@@ -1,23 +1,19 @@
 """What the engine asks of a kind. A kind overrides what applies to it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from enum import Enum, IntEnum, auto
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from reconciler.address import Address
-from reconciler.errors import Invalid, Problem
+from reconciler.base.address import Address
+from reconciler.base.errors import Invalid, Problem
 from reconciler.resources.fields import PLAIN, Field
 from reconciler.resources.item import Change, Credential, Fault, Item, Section, Values
 from reconciler.resources.spec import Spec
-
-if TYPE_CHECKING:
-    from reconciler.coder.abilities import Family, Need
-    from reconciler.coder.audit import Trail
-    from reconciler.resources.live import Live
+lazy from reconciler.coder.abilities import Family, Need
+lazy from reconciler.coder.audit import Trail
+lazy from reconciler.resources.live import Live
 
 VALUE = "value"
 """The one field of a kind whose block in the file is a scalar."""

@@ -5,13 +5,13 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from reconciler.address import ORGANIZATIONS, Address
+from reconciler.base.address import ORGANIZATIONS, Address
+from reconciler.base.errors import CoderError, ReconcilerError
+from reconciler.base.threads import Memo, concurrently
 from reconciler.coder.abilities import Organization
 from reconciler.coder.server import Server
-from reconciler.errors import CoderError, ReconcilerError
 from reconciler.resources.item import Change, Item, Section, Values
 from reconciler.resources.kind import Kind
-from reconciler.threads import Memo, concurrently
 
 
 class Live:
@@ -35,7 +35,7 @@ class Live:
         self.memo = Memo()
         self._declared_items = {item.address: item for items in declared.values() for item in items}
 
-    def again(self) -> "Live":
+    def again(self) -> Live:
         live = Live(self.server.again(), self.organizations, self.declared, destroying=self.destroying)
         live.changes = self.changes
         return live

@@ -3,13 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, override
 
 from pydantic import AfterValidator
 
-from reconciler import variables
+from reconciler.base import variables
+from reconciler.base.words import count
 from reconciler.resources.fields import Field, NewVariable, Stub, Verdict
-from reconciler.words import count
 
 UNKNOWN = "unknown"
 """The live value of a secret for which Coder does not even say whether it is set. Others are True or False."""
@@ -68,14 +68,17 @@ class Secret(Field):
         super().__init__("secret")
         self.words = words
 
+    @override
     def compare(self, live: Any, written: Any) -> Verdict:
         if live == UNKNOWN or (live and written):
             return Verdict.UNVERIFIED if variables.unset(self.variables(written)) else Verdict.RESEND
         return Verdict.DIFFERENT if live or written else Verdict.SAME
 
+    @override
     def shown(self, live: Any, known: Sequence[Any]) -> Any:
         return "(unknown)" if live == UNKNOWN else "(stored)" if live else None
 
+    @override
     def exported(self, live: Any, known: Sequence[Any], new_variable: NewVariable) -> Any:
         if not live:
             return None
@@ -87,23 +90,28 @@ class Secret(Field):
         reference = new_variable(self.words)
         return Stub(reference, "Coder does not say whether this is set.") if live == UNKNOWN else reference
 
+    @override
     def templates(self, written: Any) -> list[str]:
         return [written]
 
+    @override
     def wire(self, written: Any) -> Any:
         return variables.expand(written)
 
 
 class Headers(Secret):
+    @override
     def _guess(self, live: Any, new_variable: NewVariable) -> Any:
         why = (
             "Coder has headers for this server, and does not give even their names. Left out, a live server keeps them."
         )
         return Stub({"Authorization": f"Bearer {new_variable(self.words)}"}, why)
 
+    @override
     def templates(self, written: Any) -> list[str]:
         return list(written.values())
 
+    @override
     def wire(self, written: Any) -> Any:
         return {name: variables.expand(value) for name, value in written.items()}
 
@@ -117,9 +125,11 @@ def mask(key: str) -> str:
 class KeyPool(Secret):
     """The live value is the masks. They hold the ends of each key, so they are never shown either."""
 
+    @override
     def equal(self, one: Any, other: Any) -> bool:
         return sorted(one or ()) == sorted(other or ())
 
+    @override
     def compare(self, live: Any, written: Any) -> Verdict:
         if len(live or ()) != len(written):
             return Verdict.DIFFERENT
@@ -130,15 +140,19 @@ class KeyPool(Secret):
             return Verdict.DIFFERENT
         return Verdict.RESEND if mask("") in masks else Verdict.SAME
 
+    @override
     def shown(self, live: Any, known: Sequence[Any]) -> Any:
         return f"({count(len(live), 'stored key')})" if live else None
 
+    @override
     def exported(self, live: Any, known: Sequence[Any], new_variable: NewVariable) -> Any:
         fitting = (written for written in known if self.compare(live, written) is not Verdict.DIFFERENT)
         return next(fitting, None) or [new_variable(self.words) for _ in live]
 
+    @override
     def templates(self, written: Any) -> list[str]:
         return list(written)
 
+    @override
     def wire(self, written: Any) -> Any:
         return [variables.expand(key) for key in written]

@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, override
 
 from pydantic import AfterValidator
 
-from reconciler import variables
+from reconciler.base import variables
+from reconciler.base.errors import ReconcilerError
+from reconciler.base.redact import HIDDEN
 from reconciler.coder.text import trim
-from reconciler.errors import ReconcilerError
-from reconciler.redact import HIDDEN
 from reconciler.resources.fields import Field, NewVariable, Verdict
 from reconciler.resources.item import Fault, Values
 from reconciler.resources.secrets import TYPED_SECRET, looks_secret
@@ -74,6 +74,7 @@ class WithVariables(Field):
         super().__init__()
         self.words = words
 
+    @override
     def compare(self, live: Any, written: Any) -> Verdict:
         if live is None:
             return Verdict.DIFFERENT
@@ -92,6 +93,7 @@ class WithVariables(Field):
     def _any_value(self, preceding: str) -> str:
         return ".+"
 
+    @override
     def shown(self, live: Any, known: Sequence[Any]) -> Any:
         if not live:
             return live
@@ -100,35 +102,43 @@ class WithVariables(Field):
             return fitting if self.compare(live, fitting) is not Verdict.DIFFERENT else f"{fitting} (another value)"
         return self._conceal(live, known, lambda _: HIDDEN, lambda literal: literal)
 
+    @override
     def outline(self, live: Any) -> Any:
         return None
 
+    @override
     def exported(self, live: Any, known: Sequence[Any], new_variable: NewVariable) -> Any:
         same = (written for written in known if self.compare(live, written) is not Verdict.DIFFERENT)
         return next(same, None) or (live and self._conceal(live, known, new_variable, variables.escape))
 
+    @override
     def rotatable(self, live: Any, written: Any) -> bool:
         return bool(live and variables.names(written)) and self._fits(live, written)
 
     def _conceal(self, live: str, known: Sequence[str], hide: NewVariable, keep: Callable[[str], str]) -> str:
         return hide(self.words) if variables.names(*known) else _keep_unless_from_variable(live, keep)
 
+    @override
     def templates(self, written: Any) -> list[str]:
         return [written]
 
+    @override
     def wire(self, written: Any) -> Any:
         return variables.expand(written)
 
 
 class Url(WithVariables):
+    @override
     def outline(self, live: Any) -> Any:
         """Some services put the credential in the path."""
         return origin(live) if live.rstrip("/").lower() == origin(live) else f"{origin(live)}/..."
 
+    @override
     def _any_value(self, preceding: str) -> str:
         """A variable stays within its part of the URL, so that an edit beside it is seen."""
         return "[^&]+" if "?" in preceding else "[^/?#]+" if preceding.count("/") < 3 else "[^?]+"
 
+    @override
     def _conceal(self, live: str, known: Sequence[str], hide: NewVariable, keep: Callable[[str], str]) -> str:
         parts = _URL.fullmatch(live)
         if not parts:
@@ -161,6 +171,7 @@ class Url(WithVariables):
         query = "" if parts[5] is None else "?" + "&".join(map(parameter, parts[5].split("&")))
         return parts[1] + user + parts[3] + path + query
 
+    @override
     def wire(self, written: Any) -> Any:
         url = variables.expand(written)
         names = ", ".join(variables.names(written))

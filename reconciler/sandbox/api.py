@@ -8,7 +8,7 @@ from reconciler.sandbox import audit_trail, tokens
 from reconciler.sandbox.call import Call
 from reconciler.sandbox.releases import Release
 from reconciler.sandbox.routes import ROUTES
-from reconciler.sandbox.routing import Node, Route, build_tree, check_parents
+from reconciler.sandbox.routing import Branch, Route, build_tree, check_parents
 from reconciler.sandbox.state import State, User
 from reconciler.sandbox.wire import Refusal, Request, Response, no_route
 
@@ -52,5 +52,5 @@ def _handle(route: Route, call: Call) -> Response:
 
 
 @cache
-def _tree(release: Release) -> Node:
+def _tree(release: Release) -> Branch:
     return build_tree(ROUTES, release)

@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 from email.message import Message
 from typing import Any, Self
 
+from reconciler.base.errors import CoderError, ReconcilerError
 from reconciler.coder.text import DEFAULT_PROMPT_CAP
-from reconciler.errors import CoderError, ReconcilerError
 from reconciler.sandbox import api, provisioning, tokens
 from reconciler.sandbox.faults import Fault, Faults
 from reconciler.sandbox.rate_limit import RateLimit

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from datetime import UTC, datetime, timedelta
 
-from reconciler.errors import ReconcilerError
+from reconciler.base.errors import ReconcilerError
 from reconciler.sandbox import model_config, roles, tokens
 from reconciler.sandbox.releases import ALL, Release
 from reconciler.sandbox.state import Group, Key, Organization, Provider, State, Template, User, new_id

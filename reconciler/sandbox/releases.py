@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from reconciler.errors import ReconcilerError
+from reconciler.base.errors import ReconcilerError
 
 V2 = "/api/v2"
 EXPERIMENTAL = "/api/experimental"

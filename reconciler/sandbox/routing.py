@@ -2,15 +2,13 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 from reconciler.sandbox.call import Call
 from reconciler.sandbox.releases import ALL, Release
 
 CHAT = "<chat prefix>"
 """Starts the path of a route whose prefix depends on the release."""
-
-Handler = TypeVar("Handler", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True)
@@ -26,7 +24,7 @@ class Route:
 
 
 class Routes(list[Route]):
-    def on(
+    def on[Handler: Callable[..., Any]](
         self, method: str, path: str, versions: Collection[str] = ALL, status: int = 200, public: bool = False
     ) -> Callable[[Handler], Handler]:
         def register(handler: Handler) -> Handler:
@@ -37,17 +35,17 @@ class Routes(list[Route]):
 
 
 @dataclass
-class Node:
+class Branch:
     """A path segment. A literal child wins over the parameter."""
 
     methods: dict[str, Route] = field(default_factory=dict)
-    literals: dict[str, "Node"] = field(default_factory=dict)
-    parameter: tuple[str, "Node"] | None = None
+    literals: dict[str, Branch] = field(default_factory=dict)
+    parameter: tuple[str, Branch] | None = None
 
-    def child(self, segment: str) -> "Node":
+    def child(self, segment: str) -> Branch:
         if not segment.startswith("{"):
-            return self.literals.setdefault(segment, Node())
-        self.parameter = self.parameter or (segment.strip("{}"), Node())
+            return self.literals.setdefault(segment, Branch())
+        self.parameter = self.parameter or (segment.strip("{}"), Branch())
         return self.parameter[1]
 
     def find(self, segments: Sequence[str]) -> tuple[dict[str, Route], dict[str, str]]:
@@ -64,8 +62,8 @@ class Node:
         return node.methods, params
 
 
-def build_tree(routes: Iterable[Route], release: Release) -> Node:
-    root = Node()
+def build_tree(routes: Iterable[Route], release: Release) -> Branch:
+    root = Branch()
     for route in routes:
         if release.name in route.versions:
             for path in {route.path.replace(CHAT, prefix) for prefix in release.chat_prefixes}:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from http.client import responses
 from http.server import BaseHTTPRequestHandler
-from typing import Any
+from typing import Any, override
 
 from reconciler.sandbox.wire import Request, Response
 
@@ -47,6 +47,7 @@ class Server(socketserver.TCPServer):
         while not self.stopping.is_set():
             self.handle_request()
 
+    @override
     def process_request(self, request: Any, client_address: Any) -> None:
         thread = threading.Thread(target=self._serve, args=(request, client_address), name="sandbox", daemon=True)
         self._open[request] = thread
@@ -107,5 +108,6 @@ class _Connection(BaseHTTPRequestHandler):
         head = "\r\n".join([*lines, "", ""]).encode()
         return head if bodiless or self.command == "HEAD" else head + response.content
 
+    @override
     def log_message(self, format: str, *args: Any) -> None:
         """The sandbox keeps its own list of requests and prints nothing."""

@@ -37,7 +37,7 @@ class Request:
     def body(self) -> Any:
         try:
             return json.loads(self.raw)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             return None
 
     @property

@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from reconciler.config.load import load
-from reconciler.resources.registry import KINDS
+from reconciler.kinds.registry import KINDS
 from tests.support import ROOT, actions, edit, example
 
 PERSONAL = ["--target", "*", "--target", "personal_skills", "--target", "organizations.*.projects"]

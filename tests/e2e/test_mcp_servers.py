@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from reconciler.errors import CoderError
+from reconciler.base.errors import CoderError
 from reconciler.sandbox import Fault
 from tests.support import actions, combined, keyed, models, providers, servers, write, write_data
 

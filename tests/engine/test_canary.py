@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from reconciler.resources.providers import Providers
+from reconciler.kinds.providers.kind import Providers
 from reconciler.sandbox import Fault
 from tests.support import commit, edit, example, keyed, providers, servers, undo_command, write_data
 

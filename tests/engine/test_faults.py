@@ -162,7 +162,7 @@ def test_an_interrupt_lets_the_write_under_way_finish(coder, number):
 
 @pytest.mark.parametrize("command", [["plan"], ["drift"], ["import", "--out", "imported"]])
 def test_a_reading_command_cannot_write_whatever_its_code_does(coder, run, monkeypatch, command):
-    from reconciler.resources.mcp_servers import McpServers
+    from reconciler.kinds.mcp_servers.kind import McpServers
 
     monkeypatch.setattr(McpServers, "read", lambda self, live, section: live.send("POST", "/api/v2/ai/providers", {}))
     assert "this command only reads" in run(*command, code=1).stderr

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from reconciler.errors import ReconcilerError
+from reconciler.base.errors import ReconcilerError
 from reconciler.fold import checking
 from reconciler.fold.draft import Draft
 from reconciler.fold.saving import save

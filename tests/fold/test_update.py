@@ -2,7 +2,7 @@ import stat
 from pathlib import Path
 
 from reconciler.operations.connection import Connection
-from reconciler.operations.updating import update_files
+from reconciler.operations.import_update import update_files
 from tests.dashboard import PROVIDERS, SKILLS
 from tests.support import edit, write
 

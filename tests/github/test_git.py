@@ -1,7 +1,7 @@
 import base64
 from pathlib import Path
 
-from reconciler.git import Git
+from reconciler.base.git import Git
 from reconciler.github.git import credentials
 from tests.support import git
 

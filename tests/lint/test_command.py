@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from reconciler.annotations import annotation
+from reconciler.base.workflow_commands import annotation
 from reconciler.lint.findings import RULES
 from tests.lint.files import TOKEN, skill, write
 from tests.support import ROOT

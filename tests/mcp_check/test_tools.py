@@ -146,6 +146,5 @@ def test_a_file_without_servers(run):
 
 def test_without_the_sdk_it_says_how_to_install_it(run, monkeypatch):
     monkeypatch.setitem(sys.modules, "mcp", None)
-    monkeypatch.delitem(sys.modules, "reconciler.mcp_check.client", raising=False)
     write("")
     assert run("check-mcp", code=1).stderr.endswith("run: pip install '.[mcp]'\n")

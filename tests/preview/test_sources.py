@@ -224,5 +224,5 @@ def test_the_pin_keeps_the_token_from_another_deployment(run, start):
 def test_without_a_file_or_credentials_nothing_slow_is_imported():
     command = [sys.executable, "-X", "importtime", "-m", "reconciler", "preview"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert "reconciler.operations.previewing" in done.stderr
+    assert "reconciler.operations.preview" in done.stderr
     assert not re.findall(r"pydantic|httpx|jinja2", done.stderr)

@@ -4,10 +4,10 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
+from reconciler.base.errors import ReconcilerError
 from reconciler.config.load import load
 from reconciler.engine.plan import Note, Options
-from reconciler.errors import ReconcilerError
-from reconciler.operations.planning import plan_without_server
+from reconciler.operations.plan import plan_without_server
 from reconciler.render.markdown import code, fenced, render_error, render_plan
 from tests.support import commit, servers, write_data
 

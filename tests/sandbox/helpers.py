@@ -2,7 +2,7 @@
 
 import pytest
 
-from reconciler.errors import CoderError
+from reconciler.base.errors import CoderError
 
 V2 = "/api/v2"
 EXPERIMENTAL = "/api/experimental"

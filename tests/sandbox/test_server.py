@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 import httpx
 import pytest
 
-from reconciler.errors import ReconcilerError
+from reconciler.base.errors import ReconcilerError
 from reconciler.sandbox import Fault, Request, Sandbox
 from reconciler.sandbox.rate_limit import RateLimit
 from tests.sandbox.helpers import CODER, EXPERIMENTAL, PROMPT, PROVIDERS, RETENTION, V2, add_provider, column, status

@@ -1,6 +1,6 @@
 import pytest
 
-from reconciler.errors import ReconcilerError
+from reconciler.base.errors import ReconcilerError
 from tests.sandbox.helpers import CODER, EXPERIMENTAL, PAYMENTS, V2, add_model, add_provider, add_server, column, status
 
 

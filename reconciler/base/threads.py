@@ -1,0 +1,65 @@
+"""Runs blocking calls side by side, and each memoized call once."""
+
+import threading
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any
+
+
+def concurrently[T, R](function: Callable[[T], R], items: Iterable[T], limit: int = 64) -> list[R]:
+    """Results in order; raises the first item's error. The threads are daemons, so Ctrl-C waits for no server."""
+    work = list(items)
+    if len(work) < 2:
+        return [function(item) for item in work]
+    results: list[Any] = [None] * len(work)
+    errors: dict[int, Exception] = {}
+    queue = iter(range(len(work)))
+
+    def drain() -> None:
+        for index in queue:
+            try:
+                results[index] = function(work[index])
+            except Exception as error:
+                errors[index] = error
+            if errors:
+                return
+
+    threads = [threading.Thread(target=drain, daemon=True) for _ in range(min(limit, len(work)))]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    if errors:
+        raise errors[min(errors)]
+    return results
+
+
+def together(*calls: Callable[[], Any]) -> list[Any]:
+    return concurrently(lambda call: call(), calls)
+
+
+class Memo:
+    """Keeps each key's result or error. A second caller waits for the first."""
+
+    def __init__(self) -> None:
+        self._locks: dict[Hashable, threading.RLock] = {}
+        self._outcomes: dict[Hashable, tuple[Any, Exception | None]] = {}
+
+    def __contains__(self, key: Hashable) -> bool:
+        return key in self._outcomes
+
+    def lock(self, key: Hashable) -> threading.RLock:
+        return self._locks.get(key) or self._locks.setdefault(key, threading.RLock())
+
+    def once[R](self, key: Hashable, compute: Callable[[], R]) -> R:
+        if key not in self._outcomes:
+            with self.lock(key):
+                if key not in self._outcomes:
+                    try:
+                        self._outcomes[key] = (compute(), None)
+                    except Exception as failure:
+                        self._outcomes[key] = (None, failure)
+        result: R
+        result, error = self._outcomes[key]
+        if error:
+            raise error
+        return result

@@ -1,0 +1,36 @@
+"""Writes files so that nothing is lost: whole or not at all, and never over one that should stay."""
+
+import os
+import tempfile
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from reconciler.base.errors import ReconcilerError
+from reconciler.base.words import listed
+
+
+def write_private(path: Path, text: str, mode: int = 0o600) -> None:
+    """Replaces the file in one step. By default only its owner may read it."""
+    descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            file.write(text.encode())
+        Path(temporary).chmod(mode)
+        Path(temporary).replace(path)
+    finally:
+        Path(temporary).unlink(missing_ok=True)
+
+
+def write_new(contents: Mapping[Path, str], instead: str = "") -> None:
+    """All of the files or, if one exists, none."""
+    refuse_existing(contents, instead)
+    for path, text in contents.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("xb") as file:
+            file.write(text.encode())
+
+
+def refuse_existing(paths: Iterable[Path], instead: str) -> None:
+    if existing := [str(path) for path in paths if os.path.lexists(path)]:
+        verb = "exists" if len(existing) == 1 else "exist"
+        raise ReconcilerError(f"{listed(existing)} already {verb}. {instead}".strip())

@@ -1,0 +1,1 @@
+"""One module for each kind: its block in the file, reading, writing and findings. `registry` lists them."""

@@ -1,0 +1,107 @@
+"""Who may see and use a model or an MCP server, by group and user name."""
+
+from collections.abc import Iterator
+
+from reconciler.base.errors import CoderError
+from reconciler.base.threads import concurrently
+from reconciler.base.words import listed, suggestion
+from reconciler.coder.abilities import Organization
+from reconciler.coder.server import Row, Server, lacks_route, segment
+from reconciler.resources.item import Change, Values
+from reconciler.resources.spec import Spec, Trimmed, about
+
+ACCESS = "access"
+EVERYONE = "Everyone"
+OPEN = {"groups": [EVERYONE], "users": []}
+ROLES = {"groups": "group_roles", "users": "user_roles"}
+
+Grants = dict[str, dict[str, str]]
+"""`groups` and `users`, each from name to id. What has no name any more goes by its id."""
+
+
+class AccessSpec(Spec):
+    groups: list[Trimmed] = about("Groups of this organization. Everyone is all of its members.", [])
+    users: list[Trimmed] = about("User names.", [])
+
+    def normal(self) -> Values:
+        groups = {EVERYONE if name.lower() == "everyone" else name for name in self.groups}
+        return {"groups": sorted(groups), "users": sorted({name.lower() for name in self.users})}
+
+
+def names_in(grants: Grants) -> Values:
+    return {who: sorted(grants[who]) for who in ROLES}
+
+
+def directory(server: Server, organization: Organization, who: str) -> dict[str, str]:
+    base = f"/api/v2/organizations/{segment(organization.id)}"
+    if who == "users":
+        return {row["username"].lower(): row["user_id"] for row in server.rows(f"{base}/members")}
+    try:
+        rows = server.rows(f"{base}/groups")
+    except CoderError as error:
+        if not (lacks_route(error) or (error.status == 403 and "Premium" in error.reason)):
+            raise
+        rows = []
+    return {row["name"]: row["id"] for row in rows} | {EVERYONE: organization.id}
+
+
+def parse_grants(server: Server, organization: Organization, answer: Row) -> Grants:
+    """Coder has two shapes for an access list: lists of users and groups, or maps from their ids."""
+    if "groups" in answer and "users" in answer:
+        return {
+            "groups": {
+                EVERYONE if row["id"] == organization.id else row["name"]: row["id"] for row in answer["groups"] or ()
+            },
+            "users": {row["username"].lower(): row["id"] for row in answer["users"] or ()},
+        }
+    if not all(role in answer for role in ROLES.values()):
+        raise CoderError(f"Coder {server.client.version} gave an access list in a shape that this release cannot read.")
+
+    def named(who: str) -> dict[str, str]:
+        ids = set(answer[ROLES[who]] or ())
+        known = directory(server, organization, who) if ids - {organization.id} else {EVERYONE: organization.id}
+        names = {id_: name for name, id_ in known.items()}
+        return {names.get(id_, id_): id_ for id_ in ids}
+
+    wide = len(answer["group_roles"] or ()) > 1 and answer["user_roles"]
+    return dict(zip(ROLES, concurrently(named, ROLES) if wide else map(named, ROLES), strict=True))
+
+
+def gained(change: Change) -> Values:
+    before = change.before.get(ACCESS) or (OPEN if change.action == "create" else {"groups": [], "users": []})
+    return {who: [name for name in change.after[ACCESS][who] if name not in before[who]] for who in ROLES}
+
+
+def widening(change: Change) -> Iterator[str]:
+    before = change.before.get(ACCESS)
+    if change.action != "update" or not change.touches(ACCESS) or (before and EVERYONE in before["groups"]):
+        return
+    new = gained(change)
+    verb = "widens" if before else "may widen"
+    if EVERYONE in new["groups"]:
+        yield f"Access {verb} to everyone in the organization."
+    elif new["groups"] or new["users"]:
+        yield f"Access {verb} to {listed([*(f'the group {name}' for name in new['groups']), *new['users']])}."
+
+
+def only_widens(change: Change) -> bool:
+    return all(set(change.before[ACCESS][who]) <= set(change.after[ACCESS][who]) for who in ROLES)
+
+
+def unknown_names(server: Server, organization: Organization, change: Change) -> Iterator[str]:
+    for who, names in gained(change).items():
+        known = directory(server, organization, who) if set(names) - {EVERYONE} else {}
+        for name in names:
+            if name not in known and (who, name) != ("groups", EVERYONE):
+                yield f"access.{who}: {organization.name} has no {who[:-1]} named {name}.{suggestion(name, known)}"
+
+
+def grants_patch(server: Server, organization: Organization, current: Grants, wanted: Values) -> Values:
+    """Sparse. A grant that stays is not sent again, since one for a user who has left would fail the request."""
+    body: Values = {}
+    for who, role in ROLES.items():
+        new = [name for name in wanted[who] if name not in current[who]]
+        known = directory(server, organization, who) if set(new) - {EVERYONE} else {EVERYONE: organization.id}
+        body[role] = {id_: "" for name, id_ in current[who].items() if name not in wanted[who]}
+        body[role] |= {known[name]: "read" for name in new}
+    return body

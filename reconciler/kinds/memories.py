@@ -1,0 +1,76 @@
+"""Memories that seed a project. Agents write to the same list, so one that is left out is never touched."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import override
+
+from reconciler.base.errors import Problem
+from reconciler.coder.server import Row, segment
+from reconciler.coder.text import byte_size, one_line, sanitize, trim
+from reconciler.kinds.projects import PROJECTS, InProject, over_limit
+from reconciler.resources.fields import TEXT
+from reconciler.resources.item import Change, Item, Section, Values
+from reconciler.resources.kind import Stage, Undeclared
+from reconciler.resources.live import Live
+from reconciler.resources.spec import Spec, required
+
+MOST_MEMORIES = 200
+
+
+class MemorySpec(Spec):
+    description: str = required("One line of up to 150 characters, which the agent always sees.")
+    body: str = required("Up to 8,192 bytes, which the agent fetches when it needs them.")
+
+
+class Memories(InProject):
+    path = (*PROJECTS.path, "memories", "*")
+    description = "Memories to seed the project with, by name. Those that agents write are left alone."
+    spec = MemorySpec
+    fields = {"body": TEXT}
+    undeclared = Undeclared.KEPT
+
+    @override
+    def fold(self, key: str) -> str:
+        return trim(key).lower()
+
+    @override
+    def declared(self, key: str, spec: MemorySpec) -> Values:
+        description, body = one_line(spec.description), sanitize(spec.body)
+        if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,63}", self.fold(key)):
+            raise ValueError("a memory's name takes up to 64 letters, digits, hyphens and underscores.")
+        if not 1 <= len(description) <= 150:
+            raise ValueError(f"`description` takes 1 to 150 characters, and has {len(description)}.")
+        if not 1 <= byte_size(body) <= 8192:
+            raise ValueError(f"`body` takes 1 to 8,192 bytes, and has {byte_size(body):,} once sanitized.")
+        return {"description": description, "body": body}
+
+    @override
+    def read(self, live: Live, section: Section) -> list[Item]:
+        return [self._parse(section, row["name"], row) for row in self.rows(live, section)]
+
+    def _parse(self, section: Section, key: str, row: Row) -> Item:
+        return Item(
+            self, (*section.address, key), {"description": row["description"], "body": row["body"]}, id=row["id"]
+        )
+
+    @override
+    def review(self, live: Live, section: Section, changes: Sequence[Change]) -> Iterable[Problem]:
+        return over_limit(changes, len(live.items(section)), MOST_MEMORIES, "memories")
+
+    @override
+    def stage(self, live: Live, change: Change) -> Stage:
+        return Stage.MAKE_ROOM if change.action == "delete" else Stage.OBJECTS
+
+    @override
+    def update(self, live: Live, change: Change) -> Item:
+        if change.have:  # Coder cannot edit a memory
+            self.delete(live, change.have)
+        row = live.send("POST", self.list_url(live, change.address), change.after | {"name": change.item.key})
+        return self._parse(change.item.section, change.item.key, row)
+
+    @override
+    def delete(self, live: Live, item: Item) -> None:
+        live.remove(f"{self.list_url(live, item.address)}/{segment(item.id)}")
+
+
+MEMORIES = Memories()

@@ -1,0 +1,1 @@
+"""Chat models, and the settings that point at one."""

@@ -1,0 +1,267 @@
+"""An organization's chat models."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
+from typing import override
+
+from reconciler.base.address import ORGANIZATIONS
+from reconciler.base.errors import Problem
+from reconciler.coder import abilities
+from reconciler.coder.server import Row
+from reconciler.kinds.access import ACCESS, AccessSpec
+from reconciler.kinds.enabling import enabled_meanwhile, review_enabling, values_after
+from reconciler.kinds.models import model_config, naming
+from reconciler.kinds.models.model_config_spec import FreeForm, ModelConfig
+from reconciler.kinds.providers.kind import PROVIDERS
+from reconciler.kinds.shareable import Shareable
+from reconciler.resources.fields import TREE
+from reconciler.resources.item import Change, Item, Section, Values
+from reconciler.resources.kind import VALUE, Stage
+from reconciler.resources.live import Live
+from reconciler.resources.spec import Int64, Spec, Trimmed, about, required
+from reconciler.resources.urls import origin
+
+CONFIG = "model_config"
+
+
+class ModelIdentity(Spec):
+    provider: Trimmed = required("The provider's name: declared here, or already on the server.", min_length=1)
+    model: Trimmed = required("The model's id at the provider.", min_length=1)
+
+
+class ModelSpec(ModelIdentity):
+    hints = {
+        "is_default": "Write `default_model: ALIAS` beside `models`.",
+        "ai_provider_id": "Write `provider: NAME`.",
+        **dict.fromkeys(
+            ("max_output_tokens", "temperature", "top_p", "reasoning_effort"), "It goes under `model_config`."
+        ),
+    }
+
+    display_name: Trimmed | None = about("The name in the model picker. Left alone if omitted; Coder cannot clear it.")
+    enabled: bool = about("Whether chats can use it.", True)
+    context_limit: Int64 = required("The context window, in tokens.", gt=0)
+    compression_threshold: int | None = about(
+        "The percentage of the window at which a chat is compacted. Left to Coder if omitted.", ge=0, le=100
+    )
+    config: ModelConfig | None = about("Options for each call. Coder replaces them as a whole.", alias=CONFIG)
+    model_config_extra: FreeForm | None = about("Keys of `model_config` that are newer than this release, sent as is.")
+    access: AccessSpec | None = about("Exactly who may use it. Left alone if omitted. Coder 2.37 or later.")
+    previously: ModelIdentity | None = about("Its earlier provider and model, to change them in place.")
+
+
+class Models(Shareable):
+    path = (ORGANIZATIONS, "*", "models", "*")
+    description = "The organization's models. Each key is an alias that only this file knows."
+    spec = ModelSpec
+    fields = {CONFIG: TREE, ACCESS: TREE}
+    uses = PROVIDERS
+    uses_field = "provider"
+    relies_with = ("model",)
+    vital = ("enabled", "provider", "model", CONFIG)
+    family = abilities.MODELS
+    families = (family, abilities.CHAT_CONFIG)
+    resource = "chat_model_config"
+    audit_key = "model"
+    lost_on_delete = "users' own settings for deleted models"
+
+    @override
+    def declared(self, key: str, spec: ModelSpec) -> Values:
+        if not (spec.provider and spec.model):
+            raise ValueError("`provider` and `model` cannot be blank.")
+        values = {name: value for name, value in super().declared(key, spec).items() if value != ""}
+        config = values.pop("config").model_dump(exclude_none=True) if spec.config else {}
+        config = model_config.merge(config, values.pop("model_config_extra", {}))
+        return values | {CONFIG: model_config.normal(config)}
+
+    @override
+    def defaults(self, key: str, values: Values) -> Values:
+        return {"enabled": True, "display_name": "", CONFIG: {}}
+
+    @override
+    def block(self, item: Item) -> Values:
+        block = super().block(item)
+        known, extra = model_config.split(block.pop(CONFIG, {}))
+        last = {name: block.pop(name) for name in (ACCESS, "previously") if name in block}
+        return block | {name: part for name, part in ((CONFIG, known), ("model_config_extra", extra)) if part} | last
+
+    @override
+    def may_be_live(self, key: str) -> bool:
+        return "/" in key
+
+    @override
+    def cautions(self, values: Values) -> Iterable[str]:
+        return model_config.cautions(values[CONFIG])
+
+    @override
+    def read(self, live: Live, section: Section) -> list[Item]:
+        rows = live.server.rows(self.list_url(live, section.address), "models")
+        items = [self.parse(live, section, row) for row in rows]
+        return sorted(items, key=lambda item: (item.key, item.facts.get("created_at", ""), item.id))
+
+    @override
+    def parse(self, live: Live, section: Section, row: Row) -> Item:
+        provider_id = row.get("ai_provider_id") or "00000000-0000-0000-0000-000000000000"
+        provider = self._provider_name(live, provider_id)
+        values = {
+            "provider": provider or provider_id,
+            "model": row["model"],
+            "display_name": row.get("display_name") or "",
+            "enabled": row["enabled"],
+            "context_limit": row["context_limit"],
+            "compression_threshold": row["compression_threshold"],
+            CONFIG: model_config.normal(row.get(CONFIG) or {}),
+        }
+        item = Item(
+            self, (*section.address, f"{values['provider']}/{row['model']}"), values, id=row["id"], facts=dict(row)
+        )
+        if not provider:
+            self._note_nameless(live, item)
+        return item
+
+    def _provider_name(self, live: Live, provider_id: str) -> str | None:
+        providers = live.items(PROVIDERS.section_at(()))
+        names = live.memo.once(
+            ("provider names", len(providers)), lambda: {p.id: p.key for p in list(providers.values())}
+        )
+        return names.get(provider_id)
+
+    def _note_nameless(self, live: Live, item: Item) -> None:
+        """Such a model names its provider by id. Only an owner is told the names of disabled providers."""
+        answer = live.server.get(self.list_url(live, item.address))
+        described = answer.get("providers") if isinstance(answer, dict) else None
+        exists = described is None or any(row["id"] == item.values["provider"] for row in described)
+        if exists and not PROVIDERS.sees_all(live):
+            item.facts["nameless"] = {address[-1] for address in live.items(PROVIDERS.section_at(()))}
+            item.remarks = ("Its provider is disabled or deleted, and only an owner can see which it is.",)
+        else:
+            item.facts["nameless"] = None
+            item.remarks = ("Its provider was deleted, so it cannot serve chats. Set `provider` to repair it.",)
+
+    @override
+    def match(self, declared: Sequence[Item], found: Sequence[Item]) -> list[Item]:
+        return naming.match_models(declared, found)
+
+    @override
+    def identity(self, values: Values) -> Values:
+        return {name: values[name] for name in ("provider", "model")}
+
+    @override
+    def live_keys(self, items: Sequence[Item]) -> list[str]:
+        return naming.natural_keys(items)
+
+    @override
+    def import_keys(self, items: Sequence[Item], taken: Iterable[str]) -> list[str]:
+        return naming.readable_keys(items, taken)
+
+    @override
+    def unsupported(self, live: Live, item: Item) -> Iterable[str]:
+        yield from super().unsupported(live, item)
+        config = item.values[CONFIG]
+        if "cost" in config and not live.server.is_2_36():
+            yield (
+                f"Coder 2.37 removed `model_config.cost`, and this is Coder {live.server.client.version}. Delete the "
+                "`cost` block; prices now live in the AI Gateway."
+            )
+        for path in model_config.SINCE_2_37 if config else ():
+            if model_config.lookup(config, path) is not None and live.server.is_2_36():
+                yield f"`model_config.{path}` {live.server.unsupported('Coder 2.37 or later')}"
+
+    @override
+    def audit_columns(self, change: Change) -> set[str]:
+        return {
+            {"provider": "ai_provider_id", CONFIG: "options"}.get(name, name) for name in super().audit_columns(change)
+        }
+
+    @override
+    def consequences(self, change: Change) -> Iterable[str]:
+        yield from super().consequences(change)
+        if change.action == "delete":
+            yield "Chats that use it fall back to the default model, if one is left."
+        elif change.have and change.touches(CONFIG):
+            most = model_config.lookup(change.before[CONFIG], "reasoning_effort.max")
+            if not model_config.offers_effort(change.after[CONFIG], most):
+                yield f"It no longer offers the effort {most}. Coder does not revisit an override that names it."
+
+    @override
+    def advise(self, changes: Sequence[Change]) -> None:
+        created = [change for change in changes if change.action == "create"]
+        deleted = [change for change in changes if change.action == "delete"]
+        if created and deleted:
+            old = ", ".join(
+                f"{name}: {json.dumps(value, ensure_ascii=False)}"
+                for name, value in self.identity(deleted[0].before).items()
+            )
+            created[0].notes.append(
+                f"If this replaces a deleted model, keep its chats and access by adding `previously: {{{old}}}`."
+            )
+
+    @override
+    def review(self, live: Live, section: Section, changes: Sequence[Change]) -> Iterable[Problem]:
+        yield from super().review(live, section, changes)
+        twins = None
+        for change in changes:
+            if not change.want:
+                continue
+            address = ("providers", change.after["provider"])
+            provider = values_after(live, PROVIDERS, address)
+            change.notes += self._mismatches(change, provider)
+            if change.touches("provider", "model"):
+                yield from review_enabling(live, change, PROVIDERS, address)
+                yield from map(change.item.problem, self._misrouted(change.after, provider))
+            if change.action == "create":
+                twins = twins or _twins(live.declared[section])
+                if (twin := twins[_likeness(change.want)]) is not change.want:
+                    yield change.item.problem(f"it repeats {twin.key}. Give twins each its own `display_name`.")
+
+    def _mismatches(self, change: Change, provider: Values) -> Iterator[str]:
+        kind = provider.get("type")
+        if kind == "copilot" and change.touches("provider"):
+            yield "Coder Agents cannot use a Copilot provider."
+        for branch in change.after[CONFIG].get("provider_options", ()) if kind and change.touches(CONFIG) else ():
+            if branch != model_config.BRANCHES.get(kind or "", kind):
+                yield f"model_config.provider_options.{branch} is not meant for a provider of type {kind}."
+
+    def _misrouted(self, values: Values, provider: Values) -> Iterator[str]:
+        host = origin(provider.get("base_url", "")).partition("://")[2].partition(":")[0]
+        openrouter = values["provider"] == "openrouter" or f".{host}".endswith(".openrouter.ai")
+        if provider.get("type") == "openai" and openrouter and all(values["model"].partition("/")):
+            yield "Coder refuses a model with a slash on OpenRouter as type openai. Use a provider of type openrouter."
+
+    @override
+    def stage(self, live: Live, change: Change) -> Stage:
+        if change.action == "delete" or (change.disables and not change.touches("provider", "model", CONFIG)):
+            return Stage.RETIRE_OBJECTS
+        section = change.item.section
+        if change.action == "create" and not live.items(section):
+            # Coder makes an organization's first model its default, so the intended one goes first.
+            default = live.declaration((*section.address[:-1], "default_model"))
+            if change.item.key == (default.values[VALUE] if default else live.declared[section][0].key):
+                return Stage.FIRST_OBJECT
+        return Stage.OBJECTS
+
+    @override
+    def body(self, live: Live, change: Change) -> Values:
+        body = super().body(live, change)
+        if body.pop("provider", None):
+            body["ai_provider_id"] = live.used_by(change).id
+        return body
+
+    @override
+    def send(self, live: Live, change: Change, method: str, url: str, body: Values) -> Row:
+        provider = live.used_by(change) if change.touches("provider", "model") else None
+        with enabled_meanwhile(live, provider, PROVIDERS.url(provider)) if provider else nullcontext():
+            return super().send(live, change, method, url, body)
+
+
+def _likeness(item: Item) -> tuple[str, ...]:
+    return (*naming.identity(item.values), item.values.get("display_name", ""))
+
+
+def _twins(declared: Sequence[Item]) -> dict[tuple[str, ...], Item]:
+    """The first declared model of each provider, model and display name."""
+    return {_likeness(item): item for item in reversed(declared)}
+
+
+MODELS = Models()

@@ -1,0 +1,158 @@
+"""The texts that Coder sanitizes: the system prompt, plan-mode instructions, and an organization's prompt."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import override
+
+from reconciler.base.address import ORGANIZATIONS
+from reconciler.base.errors import Problem
+from reconciler.base.terminal import is_invisible, visible
+from reconciler.base.words import listed
+from reconciler.coder.abilities import CHAT_CONFIG, OWNER, Family, Need, organization_need
+from reconciler.coder.audit import Trail
+from reconciler.coder.server import segment
+from reconciler.coder.text import DEFAULT_PROMPT_CAP, byte_size, sanitize
+from reconciler.resources.fields import TEXT
+from reconciler.resources.item import Change, Item, Section, Values
+from reconciler.resources.kind import Kind
+from reconciler.resources.live import Live
+from reconciler.resources.spec import TextSpec, about
+
+INCLUDE_DEFAULT = "include_default_system_prompt"
+
+
+def oversize(live: Live, text: str) -> Iterator[str]:
+    cap, size = live.server.prompt_cap(), byte_size(text)
+    if size > cap:
+        yield f"the text is {size:,} bytes once sanitized, and Coder takes {cap:,}. Cut {size - cap:,} bytes."
+        if not live.server.deployment_config():
+            yield "that is Coder's default cap. If this server has a higher one, only an owner's token can see it."
+    elif byte_size(json.dumps(text, ensure_ascii=False)) > 2 * cap - 100:
+        yield f"the text is {size:,} bytes, but its escapes take the request past Coder's {2 * cap:,}. Shorten it."
+
+
+def text_cautions(text: str) -> Iterator[str]:
+    if (size := byte_size(text)) > DEFAULT_PROMPT_CAP:
+        yield f"The text is {size:,} bytes once sanitized. Coder's default cap is {DEFAULT_PROMPT_CAP:,}."
+    # U+FE0F only picks the emoji form of the symbol before it.
+    hidden = sorted(filter(is_invisible, set(re.findall(r"[^ -~\t\n\ufe0f\xa0]", text))))
+    if hidden:
+        yield f"The model will read characters that people cannot see: {listed(map(visible, hidden))}."
+
+
+class Prompt(Kind):
+    spec = TextSpec
+    fields = {"text": TEXT}
+    text_block = ()
+    families: tuple[Family, ...] = (CHAT_CONFIG,)
+    route: str
+    wire_name = "system_prompt"
+    audit_id: str
+    new_chats_only = True
+
+    @override
+    def declared(self, key: str, spec: TextSpec) -> Values:
+        return super().declared(key, spec) | {"text": sanitize(spec.text or "")}
+
+    @override
+    def cautions(self, values: Values) -> Iterable[str]:
+        return text_cautions(values["text"])
+
+    @override
+    def needs(self, live: Live, section: Section, action: str) -> Iterable[Need]:
+        return [OWNER]  # to read it, too
+
+    def url(self, live: Live, section: Section) -> str:
+        return live.server.path(CHAT_CONFIG) + self.route
+
+    @override
+    def sources(self, live: Live, section: Section) -> Iterable[str]:
+        return [self.url(live, section)]
+
+    @override
+    def read(self, live: Live, section: Section) -> list[Item]:
+        return [self.parse(section, live.server.get(self.url(live, section)))]
+
+    def parse(self, section: Section, row: Values) -> Item:
+        others = {name: row[name] for name in self._spec_defaults}
+        return Item(self, section.address, {"text": sanitize(row[self.wire_name]), **others}, facts=row)
+
+    @override
+    def trails(self, live: Live, change: Change) -> Iterable[Trail]:
+        columns = frozenset(self.wire_name if name == "text" else name for name in change.fields)
+        return [Trail("chat_instruction_settings", self.audit_id, columns=columns)]
+
+    @override
+    def reset(self, values: Values) -> Values:
+        return {"text": "", **self._spec_defaults}
+
+    @override
+    def consequences(self, change: Change) -> Iterable[str]:
+        if change.touches(INCLUDE_DEFAULT) and not change.after[INCLUDE_DEFAULT]:
+            yield "Coder's built-in prompt is left out" + ("." if change.after["text"] else ", so chats get no prompt.")
+
+    @override
+    def review(self, live: Live, section: Section, changes: Sequence[Change]) -> Iterable[Problem]:
+        return [change.item.problem(why) for change in changes for why in oversize(live, change.after["text"])]
+
+    @override
+    def lasting(self, change: Change) -> Iterator[str]:
+        if self.new_chats_only:
+            yield "the prompt in chats already started"
+
+    @override
+    def update(self, live: Live, change: Change) -> Item:
+        # Always every field: without the text Coder erases it, and without the flag it may drop its own prompt.
+        body = {self.wire_name if name == "text" else name: value for name, value in change.after.items()}
+        section = change.item.section
+        live.send("PUT", self.url(live, section), body)
+        return self.parse(section, live.send("GET", self.url(live, section)))
+
+
+class SystemPromptSpec(TextSpec):
+    include_default_system_prompt: bool = about("Whether Coder's built-in prompt comes before this one.", True)
+
+
+class SystemPrompt(Prompt):
+    path = ("system_prompt",)
+    description = "The deployment's system prompt. A chat gets it when it is created."
+    spec = SystemPromptSpec
+    route = "/system-prompt"
+    audit_id = "c1a715c0-0000-0000-0000-000000000001"
+
+
+class PlanModeInstructions(Prompt):
+    path = ("plan_mode_instructions",)
+    description = "Added to the prompt in plan mode. It reaches existing chats too."
+    route = "/plan-mode-instructions"
+    wire_name = "plan_mode_instructions"
+    audit_id = "c1a715c0-0000-0000-0000-000000000002"
+    new_chats_only = False
+
+
+class OrganizationPrompt(Prompt):
+    path = (ORGANIZATIONS, "*", "system_prompt")
+    description = "Added after the deployment's prompt in this organization's new chats. Coder 2.39 or later."
+    families = ()
+
+    @override
+    def needs(self, live: Live, section: Section, action: str) -> Iterable[Need]:
+        return [organization_need("chat_model_config", action, live.organization(section.address))]
+
+    @override
+    def url(self, live: Live, section: Section) -> str:
+        return f"/api/v2/organizations/{segment(live.organization(section.address).id)}/chats/config/system-prompt"
+
+    @override
+    def read(self, live: Live, section: Section) -> list[Item]:
+        return [self.parse(section, live.server.get_feature(self.url(live, section), "Coder 2.39 or later"))]
+
+    @override
+    def trails(self, live: Live, change: Change) -> Iterable[Trail]:
+        return [Trail("chat_organization_system_prompt", live.organization(change.address).id)]
+
+
+SYSTEM_PROMPT = SystemPrompt()
+PLAN_MODE_INSTRUCTIONS = PlanModeInstructions()
+ORGANIZATION_PROMPT = OrganizationPrompt()

@@ -1,0 +1,80 @@
+"""Every kind, in the order of a file and of a plan, and the tree of keys that their paths make."""
+
+from dataclasses import dataclass, field
+
+from reconciler.base.address import Address
+from reconciler.kinds.advisor import ADVISOR
+from reconciler.kinds.mcp_servers.kind import MCP_SERVERS
+from reconciler.kinds.memories import MEMORIES
+from reconciler.kinds.models.default import DEFAULT_MODEL
+from reconciler.kinds.models.kind import MODELS
+from reconciler.kinds.models.overrides import MODEL_OVERRIDES
+from reconciler.kinds.projects import PROJECTS
+from reconciler.kinds.prompts import ORGANIZATION_PROMPT, PLAN_MODE_INSTRUCTIONS, SYSTEM_PROMPT
+from reconciler.kinds.providers.kind import PROVIDERS
+from reconciler.kinds.settings import SETTINGS
+from reconciler.kinds.skills import PERSONAL_SKILLS, PROJECT_SKILLS
+from reconciler.kinds.templates import TEMPLATES
+from reconciler.resources.kind import Kind
+
+KINDS: tuple[Kind, ...] = (
+    SYSTEM_PROMPT,
+    PLAN_MODE_INSTRUCTIONS,
+    *SETTINGS,
+    ADVISOR,
+    PROVIDERS,
+    ORGANIZATION_PROMPT,
+    DEFAULT_MODEL,
+    MODELS,
+    *MODEL_OVERRIDES,
+    MCP_SERVERS,
+    TEMPLATES,
+    PROJECTS,
+    PROJECT_SKILLS,
+    MEMORIES,
+    PERSONAL_SKILLS,
+)
+
+
+@dataclass
+class Level:
+    """One level of the file. The child `*` stands for any key."""
+
+    rank: int
+    kind: Kind | None = None
+    children: dict[str, Level] = field(default_factory=dict)
+
+    def child(self, key: str) -> Level | None:
+        return self.children.get("*") or self.children.get(key)
+
+
+ROOT = Level(0)
+for _rank, _kind in enumerate(KINDS):
+    _node = ROOT
+    for _key in _kind.path:
+        _node = _node.children.setdefault(_key, Level(_rank))
+    _node.kind = _kind
+
+
+def kind_at(address: Address) -> Kind | None:
+    node: Level | None = ROOT
+    for key in address:
+        node = node and node.child(key)
+    return node.kind if node else None
+
+
+def file_order(address: Address) -> list[tuple[int, str]]:
+    """A sort key: sections as the registry has them, and keys by name with `default` first."""
+    node, order = ROOT, []
+    for key in address:
+        node = node.child(key) or node
+        order.append((node.rank, "" if key == "default" else key))
+    return order
+
+
+def users_of(kind: Kind) -> list[Kind]:
+    return [other for other in KINDS if other.uses is kind]
+
+
+def children_of(kind: Kind) -> list[Kind]:
+    return [other for other in KINDS if other.parent is kind]

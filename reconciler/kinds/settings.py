@@ -1,0 +1,221 @@
+"""Deployment-wide settings. Each has its own route, so each is its own object."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Annotated, Any, Literal, override
+
+from pydantic import AfterValidator, WithJsonSchema
+
+from reconciler.coder.abilities import CHAT_CONFIG, OWNER, OWNER_OR_AUDITOR, Family, Need
+from reconciler.coder.audit import Trail
+from reconciler.resources.item import Change, Item, Section, Values
+from reconciler.resources.kind import VALUE, Kind
+from reconciler.resources.live import Live
+from reconciler.resources.spec import Spec, required
+
+EXPERIMENTAL = "/api/experimental/chats/config"
+_UNITS = {"d": 86_400_000, "h": 3_600_000, "m": 60_000, "s": 1000, "ms": 1}
+
+
+def _milliseconds(duration: str) -> int:
+    part = r"(\d{1,12}(?:\.\d{1,6})?) *(ms|[dhms]) *"
+    if duration != "0" and not re.fullmatch(f"(?:{part})+", duration):
+        raise ValueError("write a duration with its unit, such as 8h, 90m or 1d12h, or 0 for none.")
+    return round(sum(float(number) * _UNITS[unit] for number, unit in re.findall(part, duration)))
+
+
+def _duration(milliseconds: int) -> str:
+    text = ""
+    for unit, size in _UNITS.items():
+        number, milliseconds = divmod(milliseconds, size)
+        text += f"{number}{unit}" if number else ""
+    return text or "0"
+
+
+def _workspace_ttl(duration: str) -> str:
+    milliseconds = _milliseconds(duration.strip().lower())
+    if milliseconds and not _UNITS["m"] <= milliseconds <= 30 * _UNITS["d"]:
+        raise ValueError("Coder takes 1m to 30d, or 0 for none.")
+    return _duration(milliseconds)
+
+
+class Days(Spec):
+    value: int = required("Days.", ge=0, le=3650)
+
+
+class Switch(Spec):
+    value: bool = required("On or off.")
+
+
+class Duration(Spec):
+    value: Annotated[str, AfterValidator(_workspace_ttl), WithJsonSchema({"type": ["string", "integer"]})] = required(
+        "A duration."
+    )
+
+
+class ComputerUse(Spec):
+    value: Literal["anthropic", "openai"] = required("A provider type.")
+
+
+class Setting(Kind):
+    families: tuple[Family, ...] = (CHAT_CONFIG,)
+    public = True
+    """Whether any token may read it."""
+
+    def __init__(self, key: str, spec: type[Spec], wire: str, default: Any, column: str, description: str) -> None:
+        self.path = ("settings", key)
+        self.route = "/" + key.replace("_", "-")
+        self.spec, self.description = spec, description
+        self.wire_name, self.default, self.audit_column = wire, default, column
+
+    @override
+    def needs(self, live: Live, section: Section, action: str) -> Iterable[Need]:
+        return [OWNER] if action != "read" else [] if self.public else [OWNER_OR_AUDITOR]
+
+    def url(self, live: Live) -> str:
+        return live.server.path(CHAT_CONFIG) + self.route
+
+    @override
+    def sources(self, live: Live, section: Section) -> Iterable[str]:
+        return [self.url(live)]
+
+    @override
+    def read(self, live: Live, section: Section) -> list[Item]:
+        return [Item(self, self.path, self.parse(live.server.get_feature(self.url(live), "Coder 2.36 or later")))]
+
+    def parse(self, row: Values) -> Values:
+        return {VALUE: row[self.wire_name]}
+
+    def body(self, live: Live, values: Values) -> Values:
+        return {self.wire_name: values[VALUE]}
+
+    @override
+    def trails(self, live: Live, change: Change) -> Iterable[Trail]:
+        columns = frozenset(self.audit_column.format(name) for name in change.fields)
+        return [Trail("chat_operational_settings", columns=columns)]
+
+    @override
+    def reset(self, values: Values) -> Values:
+        return {VALUE: self.default}
+
+    @override
+    def update(self, live: Live, change: Change) -> Item:
+        live.send("PUT", self.url(live), self.body(live, change.after))
+        return Item(self, self.path, self.parse(live.send("GET", self.url(live))))
+
+
+class Permission(Setting):
+    public = False
+
+
+class WorkspaceTtl(Setting):
+    @override
+    def parse(self, row: Values) -> Values:
+        return {VALUE: _duration(row[self.wire_name])}
+
+    @override
+    def body(self, live: Live, values: Values) -> Values:
+        return {self.wire_name: _milliseconds(values[VALUE])}
+
+
+def _shortens(change: Change) -> bool:
+    """0 days is for ever. An earlier value that is not known may have been longer."""
+    before, after = change.before.get(VALUE, 0), change.after[VALUE]
+    return bool(after and (not before or after < before))
+
+
+class Retention(Setting):
+    purges = "archived chats"
+
+    @override
+    def consequences(self, change: Change) -> Iterable[str]:
+        if _shortens(change):
+            yield f"{self.purges.capitalize()} older than {change.after[VALUE]} days will be purged for good."
+
+    @override
+    def must_be_named(self, change: Change) -> str:
+        return f"it would purge {self.purges}" if _shortens(change) else ""
+
+    @override
+    def lasting(self, change: Change) -> Iterator[str]:
+        if _shortens(change):
+            yield f"purged {self.purges}"
+
+
+class DebugRetention(Retention):
+    purges = "debug runs of chats"
+
+
+class AutoArchive(Setting):
+    @override
+    def consequences(self, change: Change) -> Iterable[str]:
+        if _shortens(change):
+            yield f"Chats idle for {change.after[VALUE]} days are archived, and purged for good once retention ends."
+
+
+class Experiment(Setting):
+    families = ()
+
+    @override
+    def url(self, live: Live) -> str:
+        return EXPERIMENTAL + self.route
+
+
+SETTINGS = (
+    WorkspaceTtl(
+        "workspace_ttl",
+        Duration,
+        "workspace_ttl_ms",
+        "0",
+        "workspace_ttl",
+        "When a workspace that a chat made stops, if its template does not say: 1m to 30d, or 0 for never.",
+    ),
+    Retention(
+        "retention_days",
+        Days,
+        "retention_days",
+        30,
+        "chat_retention_days",
+        "Days until archived chats are purged for good. 0 keeps them.",
+    ),
+    DebugRetention(
+        "debug_retention_days",
+        Days,
+        "debug_retention_days",
+        30,
+        "chat_debug_retention_days",
+        "Days until debug runs are purged for good. 0 keeps them.",
+    ),
+    AutoArchive(
+        "auto_archive_days",
+        Days,
+        "auto_archive_days",
+        0,
+        "chat_auto_archive_days",
+        "Days until an idle chat is archived. 0 is never.",
+    ),
+    Permission(
+        "debug_logging",
+        Switch,
+        "allow_users",
+        False,
+        "debug_logging_allow_users",
+        "Whether users may turn on debug logging for their chats.",
+    ),
+    Permission(
+        "personal_model_overrides",
+        Switch,
+        "allow_users",
+        False,
+        "personal_model_overrides_enabled",
+        "Whether users may set their own model overrides.",
+    ),
+    Experiment(
+        "computer_use_provider",
+        ComputerUse,
+        "provider",
+        "anthropic",
+        "computer_use_provider",
+        "Whose model drives the virtual desktop. Needs the chat-virtual-desktop experiment.",
+    ),
+)

@@ -1,0 +1,169 @@
+"""Skills that Coder stores: those of the token's user, and those of a project."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any, override
+
+from reconciler.base.address import Address
+from reconciler.base.errors import Problem
+from reconciler.coder.server import Row, segment
+from reconciler.kinds.projects import PROJECTS, InProject, over_limit
+from reconciler.resources.fields import TEXT, Field
+from reconciler.resources.item import Change, Item, Section, Values
+from reconciler.resources.kind import Kind, Stage, Undeclared
+from reconciler.resources.live import Live
+from reconciler.resources.spec import TextSpec, about
+lazy from reconciler.coder.skills import SkillError, parse_skill, parse_stored_skill
+
+MOST_SKILLS = 100
+MANUAL_KEY = "disable-model-invocation"
+
+
+def invocable(content: str) -> bool:
+
+    return MANUAL_KEY not in content or parse_skill(content).frontmatter.get(MANUAL_KEY) is not True
+
+
+class SkillText(Field):
+    """Some servers add, rewrite or remove one frontmatter key to agree with `model_invocable`."""
+
+    @override
+    def equal(self, one: Any, other: Any) -> bool:
+        return bool(one == other) or (bool(one and other) and _without_manual_key(one) == _without_manual_key(other))
+
+
+def _without_manual_key(content: str) -> str:
+    fences = list(re.finditer(r"(?m)^\ufeff?[ \t]*---[ \t]*\r?$", content))
+    end = fences[1].start() if len(fences) > 1 else 0
+    return re.sub(rf"(?m)^{MANUAL_KEY}[ \t]*:.*\n", "", content[:end]) + content[end:]
+
+
+FLAGGED_TEXT = SkillText("text")
+
+
+class Skills(Kind):
+    text_block = ()
+    exact_text = True
+    personal = True
+    flags: tuple[str, ...] = ()
+
+    def list_url(self, live: Live, address: Address) -> str:
+        raise NotImplementedError
+
+    def _url(self, live: Live, address: Address) -> str:
+        return f"{self.list_url(live, address)}/{segment(address[-1])}"
+
+    @override
+    def declared(self, key: str, spec: TextSpec) -> Values:
+
+        try:
+            name = parse_stored_skill(spec.text or "").name
+        except SkillError as error:
+            raise ValueError(f"Coder would refuse this skill at its line {error.line}: {error.detail}") from None
+        if name != key:
+            raise ValueError(f"the skill's frontmatter names it {name}. Use that as the key.")
+        return super().declared(key, spec)
+
+    @override
+    def text_file(self, address: Address) -> Address:
+        return (*address, "SKILL.md")
+
+    def parse(self, section: Section, row: Row) -> Item:
+        text = {"text": row["content"]} if "content" in row else {}
+        flags = {name: row.get(name, name != "action") for name in self.flags}
+        return Item(self, (*section.address, row["name"]), text | flags, id=row["id"], facts=row)
+
+    @override
+    def has_details(self, wanted: Values | None) -> bool:
+        return True
+
+    @override
+    def read_details(self, live: Live, item: Item, wanted: Values | None) -> None:
+        self._take_text(item, live.server.get(self._url(live, item.address)), wanted)
+
+    def _take_text(self, item: Item, row: Row, wanted: Values | None) -> Item:
+        ours = (wanted or {}).get("text")
+        rewritten = ours and row.get("model_invocable") == invocable(ours) and FLAGGED_TEXT.equal(row["content"], ours)
+        item.values = {"text": ours if rewritten else row["content"]} | {name: item.values[name] for name in self.flags}
+        return item
+
+    @override
+    def review(self, live: Live, section: Section, changes: Sequence[Change]) -> Iterable[Problem]:
+        return over_limit(changes, len(live.items(section)), MOST_SKILLS, "skills")
+
+    @override
+    def stage(self, live: Live, change: Change) -> Stage:
+        return Stage.MAKE_ROOM if change.action == "delete" else Stage.OBJECTS
+
+    @override
+    def update(self, live: Live, change: Change) -> Item:
+        after, url = change.after, self._url(live, change.address)
+        # Every flag goes with every write, since the text can flip one that is left out.
+        body = {"content": after["text"]} | {name: after[name] for name in self.flags}
+        if change.have:
+            if invocable(change.before["text"]) != invocable(after["text"]):
+                body.setdefault("model_invocable", invocable(after["text"]))
+            row = live.send("PATCH", url, body)
+        else:
+            enabled = body.pop("enabled", True)  # Coder creates every skill enabled
+            row = live.send("POST", self.list_url(live, change.address), body)
+            row = row if enabled else live.send("PATCH", url, {"enabled": False})
+        return self._take_text(self.parse(change.item.section, row), row, after)
+
+    @override
+    def delete(self, live: Live, item: Item) -> None:
+        live.remove(self._url(live, item.address))
+
+
+class PersonalSkills(Skills):
+    path = ("personal_skills", "*")
+    description = "Skills of the token's user, by name. One that is left out is never deleted."
+    spec = TextSpec
+    fields = {"text": TEXT}
+    undeclared = Undeclared.KEPT
+
+    @override
+    def list_url(self, live: Live, address: Address) -> str:
+        return "/api/experimental/users/me/skills"
+
+    @override
+    def sources(self, live: Live, section: Section) -> Iterable[str]:
+        return [self.list_url(live, section.address)]
+
+    @override
+    def read(self, live: Live, section: Section) -> list[Item]:
+        return [self.parse(section, row) for row in live.server.rows(self.list_url(live, section.address))]
+
+
+class ProjectSkillSpec(TextSpec):
+    enabled: bool = about("Whether the agent and the / menu have it.", True)
+    action: bool = about("Whether it gets a one-click button.", False)
+    model_invocable: bool | None = about(
+        f"Whether the agent may load it unasked. Defaults to true, unless the frontmatter has {MANUAL_KEY}: true."
+    )
+
+
+class ProjectSkills(InProject, Skills):
+    path = (*PROJECTS.path, "skills", "*")
+    description = "The project's skills, by name."
+    spec = ProjectSkillSpec
+    fields = {"text": FLAGGED_TEXT}
+    flags = ("enabled", "action", "model_invocable")
+    undeclared = Undeclared.DELETED
+
+    @override
+    def declared(self, key: str, spec: TextSpec) -> Values:
+        values = super().declared(key, spec)
+        return values if "model_invocable" in values else values | {"model_invocable": invocable(values["text"])}
+
+    @override
+    def defaults(self, key: str, values: Values) -> Values:
+        return self._spec_defaults | {"model_invocable": invocable(values["text"])}
+
+    @override
+    def read(self, live: Live, section: Section) -> list[Item]:
+        return [self.parse(section, row) for row in self.rows(live, section)]
+
+
+PERSONAL_SKILLS = PersonalSkills()
+PROJECT_SKILLS = ProjectSkills()

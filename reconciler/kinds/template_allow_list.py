@@ -1,0 +1,72 @@
+"""Coder 2.36 keeps one list of the templates that agents may use, for all organizations. Empty means all."""
+
+from typing import NamedTuple
+
+from reconciler.base.words import count
+from reconciler.coder.abilities import TEMPLATE_ALLOW_LIST
+from reconciler.coder.server import Row
+from reconciler.resources.kind import Kind
+from reconciler.resources.live import Live
+
+ALLOWED = "agents_allowed"
+OTHERS = "*"
+LISTS = ("/api/v2/templates", "/api/v2/templates?q=deprecated:true")
+
+
+def all_templates(live: Live) -> list[Row]:
+    """Of every organization that the token may read. Deprecated ones take a request of their own."""
+    return live.memo.once(LISTS, lambda: [row for path in LISTS for row in live.server.rows(path)])
+
+
+def uses_allow_list(live: Live) -> bool:
+    return live.server.route(TEMPLATE_ALLOW_LIST) is not None
+
+
+def listed_ids(live: Live) -> set[str]:
+    url = live.server.path(TEMPLATE_ALLOW_LIST)
+    return live.memo.once(url, lambda: set(live.server.get(url)["template_ids"] or ()))
+
+
+class Outcome(NamedTuple):
+    ids: list[str]
+    refusal: str = ""
+    note: str = ""
+
+
+def outcome(live: Live, kind: Kind) -> Outcome:
+    """The list that the plan's changes add up to."""
+    changes = [change for change in live.changes.values() if change.kind is kind and change.touches(ALLOWED)]
+    wanted = {change.have.id: change.after[ALLOWED] for change in changes if change.have}
+    current = listed_ids(live)
+    usable = [row["id"] for row in all_templates(live) if not row["deprecated"]]
+    ids = [id_ for id_ in usable if wanted.get(id_, not current or id_ in current)]
+
+    declared = (item for section, items in live.declared.items() if section.kind is kind for item in items)
+    others = {item.values.get(ALLOWED) for item in declared if item.key == OTHERS and not live.destroying}
+    others |= {wanted[OTHERS]} if OTHERS in wanted else set()
+    if len(ids) == len(usable) and others == {True}:
+        return Outcome([], note="Coder 2.36's allow list is emptied, so templates added later are allowed too.")
+    if not ids:
+        why = "Coder 2.36 cannot block every template: an empty allow list allows them all. Leave one allowed."
+        return Outcome(ids, why)
+    if wanted.get(OTHERS):
+        return Outcome(ids, "Coder 2.36 cannot allow future templates while it blocks a present one.")
+    if not current:
+        return Outcome(
+            ids, note="Coder 2.36 now keeps an allow list, so it blocks new templates in every organization."
+        )
+    stale = len(current - set(usable))
+    return Outcome(
+        ids, note=f"{count(stale, 'deleted or deprecated template')} will leave the allow list." if stale else ""
+    )
+
+
+def write(live: Live, kind: Kind) -> set[str]:
+    """Writes the list once for all changes, and returns what Coder then holds."""
+
+    def put() -> set[str]:
+        url = live.server.path(TEMPLATE_ALLOW_LIST)
+        live.send("PUT", url, {"template_ids": outcome(live, kind).ids})
+        return set(live.send("GET", url)["template_ids"] or ())
+
+    return live.memo.once("allow list written", put)
