@@ -5,7 +5,7 @@ import os
 import ssl
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from typing import Any, Self
 from urllib.parse import urlsplit
@@ -35,6 +35,8 @@ class Client:
         self.token_id = credentials.token.partition("-")[0] if "-" in credentials.token else ""
         self.version = "unknown"
         self.stopping = threading.Event()
+        self.waited_until = 0.0
+        """When the latest pause before another try ended, by `time.monotonic`."""
         self._writable, self._verbose, self._timeout = writable, verbose, timeout
         self._secrets = [credentials.token, *(value for _, value in credentials.headers)]
         self._headers = [
@@ -57,8 +59,10 @@ class Client:
         while self._idle:
             self._idle.pop().close()
 
-    def request(self, method: str, path: str, body: Any = None, *, patience: float = 0) -> Any:
-        """The parsed answer. `patience` is a longer timeout for a slow route."""
+    def request(
+        self, method: str, path: str, body: Any = None, *, patience: float = 0, guard: Callable[[], None] | None = None
+    ) -> Any:
+        """The parsed answer. `patience` is a longer timeout for a slow route. `guard` may stop each try by raising."""
         reads = method == "GET" or (method, path) == ("POST", AUTHCHECK)
         if not reads and not self._writable:
             raise ReconcilerError(f"{method} {path} was refused: this command only reads.")
@@ -67,6 +71,8 @@ class Client:
         timeout = max(self._timeout, patience)
         pauses, waits = iter(PAUSES), 0
         while True:
+            if guard:
+                guard()
             try:
                 response = self._send(method, path, body, timeout)
             except httpx.RequestError as error:
@@ -129,7 +135,10 @@ class Client:
                 self._idle.append(connection)
 
     def _pause(self, seconds: float | None) -> bool:
-        return seconds is not None and not self.stopping.wait(seconds)
+        if seconds is None or self.stopping.wait(seconds):
+            return False
+        self.waited_until = time.monotonic()
+        return True
 
     def _wait_out(self, response: httpx.Response) -> bool:
         """A 429 comes before Coder's handler, so any request may follow it again."""
