@@ -18,11 +18,23 @@ def _all[F: Command](*options: Callable[[F], F]) -> Callable[[F], F]:
     return decorate
 
 
+def _lines(path: Path) -> list[str]:
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise click.BadParameter(f"{path} cannot be read: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        text = "\0"
+    if "\0" in text:  # UTF-16 without a byte order mark decodes, with a NUL beside each letter
+        raise click.BadParameter(f"{path} is not UTF-8; Windows PowerShell writes UTF-16. Save it again as UTF-8.")
+    return [line.strip(" \t") for line in text.split("\n")]
+
+
 def _expand(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
     """@FILE stands for the addresses in a file, one to a line."""
     expanded: list[str] = []
     for value in values:
-        lines = Path(value[1:]).read_text(encoding="utf-8-sig").split("\n") if value.startswith("@") else [value]
+        lines = _lines(Path(value[1:])) if value.startswith("@") else [value]
         if not any(lines):
             raise click.BadParameter("it names no address.")
         expanded += filter(None, lines)
