@@ -17,7 +17,7 @@ from reconciler.resources.item import Item, Section
 from reconciler.resources.kind import VALUE, Kind
 lazy from reconciler.config.templating import Templates
 
-HEADER_KEYS = ("version", "url", "vars", "unmanaged", "absent", "environments")
+HEADER_KEYS = ("version", "url", "vars", "unmanaged", "absent", "environments", "tests")
 _ORGANIZATION = ROOT.children[ORGANIZATIONS].children["*"]
 _MISPLACED = dict.fromkeys(_ORGANIZATION.children, "It belongs under `organizations.default`, or another organization.")
 

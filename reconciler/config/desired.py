@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from reconciler.base.address import Address
 from reconciler.base.errors import Place
+from reconciler.config.cases import Case
 from reconciler.resources.item import Item, Section
 
 DEFAULT_FILE = "coder-agents.yaml"
@@ -22,6 +23,7 @@ class Desired:
     organizations: dict[str, Place | None] = field(default_factory=dict)
     unmanaged: list[str] = field(default_factory=list)
     absent: list[Address] = field(default_factory=list)
+    tests: list[Case] = field(default_factory=list)
     sources: dict[str, bytes] = field(default_factory=dict, repr=False)
     """Every file that was read."""
 
@@ -31,7 +33,7 @@ class Desired:
     @property
     def is_blank(self) -> bool:
         """It says nothing, as `init` writes it."""
-        return not (self.sections or self.absent or self.unmanaged or self.url)
+        return not (self.sections or self.absent or self.unmanaged or self.url or self.tests)
 
     def variables(self) -> list[str]:
         """The name of each secret variable that it uses."""

@@ -6,6 +6,7 @@ from typing import Any, override
 import yaml
 
 from reconciler.base.address import format_address
+from reconciler.config.cases import TESTS
 from reconciler.config.desired import FORMAT_VERSION, Desired
 from reconciler.kinds.registry import file_order
 from reconciler.resources.fields import Stub
@@ -28,6 +29,8 @@ def document(desired: Desired) -> dict[str, Any]:
         root["unmanaged"] = list(desired.unmanaged)
     if desired.absent:
         root["absent"] = [format_address(address) for address in desired.absent]
+    if desired.tests:
+        root[TESTS] = {case.name: case.block() for case in desired.tests}
     return root
 
 

@@ -9,6 +9,7 @@ from reconciler.base.errors import Invalid, Place, Problem, ReconcilerError
 from reconciler.base.words import suggestion
 from reconciler.coder.credentials import normal_url
 from reconciler.coder.text import is_id
+from reconciler.config.cases import read_cases, unknown_models
 from reconciler.config.declarations import Declarations
 from reconciler.config.desired import FORMAT_VERSION, Desired
 from reconciler.config.files import Files
@@ -56,6 +57,9 @@ def _fill(desired: Desired, document: dict[str, Any], files: Files | None, probl
     problems += _read_unmanaged(desired, document)
     problems += _read_absent(desired, document)
     problems += _dangling(desired, declarations.broken)
+    desired.tests = read_cases(document, problems)
+    if files:  # a saved plan may hold only some of the file's sections
+        problems += unknown_models(desired.tests, {item.address for item in desired.items()} | declarations.broken)
     if problems:
         raise Invalid(problems)
     return desired

@@ -6,6 +6,7 @@ from typing import Any, override
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
 from reconciler.base.address import ORGANIZATIONS
+from reconciler.config.cases import TESTS, CaseSpec
 from reconciler.config.desired import FORMAT_VERSION
 from reconciler.kinds.registry import KINDS, ROOT, Level
 from reconciler.resources.kind import VALUE
@@ -30,6 +31,11 @@ _HEADER: dict[str, Schema] = {
     "absent": {
         "description": "Addresses of objects that must not exist, where leaving them out is not enough.",
         **_STRINGS,
+    },
+    TESTS: {
+        "description": "Questions for `reconciler test` to ask, by name.",
+        "type": "object",
+        "additionalProperties": {"$ref": f"#/$defs/{CaseSpec.__name__}"},
     },
     "environments": {
         "description": "What differs for each deployment. Mappings merge, lists replace, and null removes.",
@@ -66,7 +72,7 @@ class _Generator(GenerateJsonSchema):
 
 
 def json_schema() -> str:
-    specs = dict.fromkeys(kind.spec for kind in KINDS)
+    specs = [*dict.fromkeys(kind.spec for kind in KINDS), CaseSpec]
     _, generated = models_json_schema([(spec, "validation") for spec in specs], schema_generator=_Generator)
     models = {name: {k: v for k, v in model.items() if k != "title"} for name, model in generated["$defs"].items()}
     root = _schema(ROOT, "", models)
