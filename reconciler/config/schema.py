@@ -10,6 +10,7 @@ from reconciler.config.cases import TESTS, CaseSpec
 from reconciler.config.desired import FORMAT_VERSION
 from reconciler.kinds.registry import KINDS, ROOT, Level
 from reconciler.resources.kind import VALUE
+from reconciler.resources.spec import Spec
 
 SCHEMA_FILE = "coder-agents.schema.json"
 SCHEMA_LINE = f"yaml-language-server: $schema={SCHEMA_FILE}"
@@ -72,7 +73,7 @@ class _Generator(GenerateJsonSchema):
 
 
 def json_schema() -> str:
-    specs = [*dict.fromkeys(kind.spec for kind in KINDS), CaseSpec]
+    specs: list[type[Spec]] = [*dict.fromkeys(kind.spec for kind in KINDS), CaseSpec]
     _, generated = models_json_schema([(spec, "validation") for spec in specs], schema_generator=_Generator)
     models = {name: {k: v for k, v in model.items() if k != "title"} for name, model in generated["$defs"].items()}
     root = _schema(ROOT, "", models)
