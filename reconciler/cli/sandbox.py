@@ -11,6 +11,7 @@ _EXPORTED_TOKENS = {
     "SANDBOX_ORG_ADMIN_TOKEN": "org-admin",
     "SANDBOX_AUDITOR_TOKEN": "auditor",
     "SANDBOX_MEMBER_TOKEN": "member",
+    "CODER_TEST_TOKEN": "tester",
 }
 
 

@@ -2,6 +2,7 @@
 
 from reconciler.sandbox.box import Sandbox
 from reconciler.sandbox.faults import Fault
+from reconciler.sandbox.script import FOREVER, Failure, Reply, ToolCall, Turn, default_reply
 from reconciler.sandbox.wire import Request
 
-__all__ = ["Fault", "Request", "Sandbox"]
+__all__ = ["FOREVER", "Failure", "Fault", "Reply", "Request", "Sandbox", "ToolCall", "Turn", "default_reply"]

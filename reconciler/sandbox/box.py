@@ -10,11 +10,12 @@ from typing import Any, Self
 
 from reconciler.base.errors import CoderError, ReconcilerError
 from reconciler.coder.text import DEFAULT_PROMPT_CAP
-from reconciler.sandbox import api, provisioning, tokens
+from reconciler.sandbox import api, conversation, provisioning, tokens
 from reconciler.sandbox.faults import Fault, Faults
 from reconciler.sandbox.rate_limit import RateLimit
 from reconciler.sandbox.releases import release_named
-from reconciler.sandbox.routes import bedrock, mcp_servers
+from reconciler.sandbox.routes import bedrock, chats, mcp_servers
+from reconciler.sandbox.script import Script
 from reconciler.sandbox.server import HOST, Server
 from reconciler.sandbox.state import State, new_id
 from reconciler.sandbox.wire import Json, Request, Response, internal_error
@@ -51,7 +52,7 @@ class Sandbox:
         self.tokens = {user.name: user.token for user in self._state.users.values()}
         self.requests: list[Request] = []
         self._port = port
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self._faults = Faults()
         self._rate_limit = RateLimit(rate_limit or 0)
         self._crash: BaseException | None = None
@@ -102,11 +103,35 @@ class Sandbox:
     def clear_faults(self) -> None:
         self._faults.clear()
 
+    def script(self, model: Script | None) -> None:
+        """Decides how the model answers each new chat. None goes back to the default model.
+
+        `model` is given a `Turn`: its `model` id, `system_prompt`, `question`, `servers` and more. It returns a
+        `Reply`, a string as the reply's text, or None to leave this chat to the default model.
+
+            box.script(lambda turn: "Open a pull request." if "ship" in turn.question else None)
+            box.script(lambda turn: Reply("Done.", [ToolCall("execute", {"command": "ls"})]))
+            box.script(lambda turn: Reply(sub_agents=[Reply(calls=[ToolCall("execute")], delay=FOREVER)], delay=1))
+            box.script(lambda turn: Reply(failure=Failure("rate_limit", 429, "Slow down.")))
+
+        It runs while the chat is created and other requests wait, so give a `delay` and do not sleep.
+        """
+        self._state.script = model
+
+    def chats(self) -> list[Json]:
+        """Every user's chats as the API shows them, oldest first, with sub-agents and archived ones."""
+        with self._lock:
+            for chat in self._state.chats.values():
+                conversation.catch_up(self._state, chat)
+            return [chats.view(chat) for chat in self._state.chats.values()]
+
     def upgrade(self, version: str) -> None:
         with self._lock:
             provisioning.upgrade(self._state, release_named(version))
 
-    def add_user(self, name: str, roles: Iterable[str] = (), org_roles: Mapping[str, str] | None = None) -> str:
+    def add_user(
+        self, name: str, roles: Iterable[str] = (), org_roles: Mapping[str, str | Iterable[str]] | None = None
+    ) -> str:
         with self._lock:
             self.tokens[name] = provisioning.add_user(self._state, name, roles, org_roles or {}).token
         return self.tokens[name]
@@ -135,7 +160,7 @@ class Sandbox:
 
     def bedrock_secrets(self, name: str) -> dict[str, str]:
         with self._lock:
-            settings = self._state.providers_by_name[name].bedrock or {}
+            settings = self._state.providers_by_name[name].settings or {}
             return {field: settings.get(field, "") for field in bedrock.SECRETS}
 
     def mcp_secrets(self, org_name: str, slug: str) -> Json:

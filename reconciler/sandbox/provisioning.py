@@ -21,6 +21,7 @@ def install(state: State, organizations: Iterable[str]) -> None:
     add_user(state, "org-admin", [], {_DEFAULT_ORGANIZATION: "organization-admin"})
     add_user(state, "auditor", ["auditor"], everywhere)
     add_user(state, "member", [], everywhere)
+    add_user(state, "tester", [], dict.fromkeys(everywhere, (roles.AGENTS_ACCESS, roles.WORKSPACE_BAN)))
     for name in ("docker", "payments-python"):
         add_template(state, _DEFAULT_ORGANIZATION, name, deprecated=False, description="", shared=True)
 
@@ -39,15 +40,19 @@ def _add_organization(state: State, name: str) -> None:
         add_group(state, name, "platform", ())
 
 
-def add_user(state: State, name: str, site_roles: Iterable[str], organization_roles: Mapping[str, str]) -> User:
+def add_user(
+    state: State, name: str, site_roles: Iterable[str], organization_roles: Mapping[str, str | Iterable[str]]
+) -> User:
     """As in Coder, a new user joins the default organization."""
     check_free("A user", name.lower(), state.users_by_name)
     user = User(name, tokens.new_token(), datetime.now(UTC) + _TOKEN_LIFETIME, (*site_roles,), created_at=state.now())
     for role in user.roles:
         check_choice("site role", role, roles.SITE_ROLES)
-    for reference, role in {"default": roles.MEMBER, **organization_roles}.items():
-        check_choice("organization role", role, roles.ORGANIZATION_ROLES)
-        user.organization_roles[organization_named(state, reference).id] = role
+    for reference, names in {"default": roles.MEMBER, **organization_roles}.items():
+        held = frozenset([roles.MEMBER, *([names] if isinstance(names, str) else names)])
+        for role in sorted(held):
+            check_choice("organization role", role, roles.ORGANIZATION_ROLES)
+        user.organization_roles[organization_named(state, reference).id] = held
     for organization_id in user.organization_roles:
         state.organizations[organization_id].members[user.id] = user
     state.users[user.id] = state.users_by_name[name.lower()] = user
@@ -81,7 +86,7 @@ def seed_provider(state: State, name: str, kind: str, base_url: str, keys: Itera
     provider = Provider(name, kind, base_url, enabled=True, display_name=name, created_at=state.now())
     provider.keys = [Key(secret, created_at=state.now()) for secret in keys]
     if kind == "bedrock":
-        provider.bedrock = {"region": "us-east-1"}
+        provider.settings = {"region": "us-east-1"}
     state.providers[provider.id] = state.providers_by_name[name] = provider
     state.seeded_providers.append({"type": kind, "name": name, "base_url": base_url})
 

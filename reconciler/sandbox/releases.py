@@ -21,6 +21,8 @@ class Release:
     configurable_prompt_cap: bool = False
     skill_flags: bool = False
     audits_advisor: bool = False
+    members_can_chat: bool = False
+    """Without the role `agents-access`."""
     early_compression: bool = False
     """A model with a very large context compacts at 30 percent by default."""
 
@@ -48,6 +50,7 @@ RELEASES = {
         configurable_prompt_cap=True,
         skill_flags=True,
         audits_advisor=True,
+        members_can_chat=True,
         early_compression=True,
     ),
 }

@@ -9,7 +9,7 @@ _PEOPLE = ("group", "organization_member", "user")
 
 _PER_ORGANIZATION = ("chat_model_config", "mcp_server_config")
 _RESOURCES = {"ai_provider", "audit_log", "deployment_config", "organization", "template", "user_skill", "workspace"}
-_RESOURCES |= {*_PEOPLE, *_PER_ORGANIZATION, "chat_project"}
+_RESOURCES |= {*_PEOPLE, *_PER_ORGANIZATION, "chat", "chat_project"}
 
 _ADMIN = dict.fromkeys(_RESOURCES, _ACTIONS)
 _AUDITOR = dict.fromkeys(("audit_log", "chat_model_config", "organization", "template", *_PEOPLE), _READ)
@@ -23,6 +23,8 @@ SITE_ROLES = {
     "user-admin": _USER_ADMIN,
 }
 MEMBER = "organization-member"
+AGENTS_ACCESS = "agents-access"
+WORKSPACE_BAN = "organization-workspace-creation-ban"
 ORGANIZATION_ROLES = {
     # Deployment-wide types are included, as in Coder: a check that names the organization gets a false yes.
     "organization-admin": _ADMIN,
@@ -30,6 +32,9 @@ ORGANIZATION_ROLES = {
     "organization-template-admin": _TEMPLATE_ADMIN,
     "organization-user-admin": _USER_ADMIN,
     MEMBER: {"organization": _READ},
+    # These two bear only on what the user owns.
+    AGENTS_ACCESS: {},
+    WORKSPACE_BAN: {},
 }
 
 
@@ -42,8 +47,19 @@ def known(state: State, resource: str) -> bool:
 def allowed(user: User, action: str, resource: str, organization_id: str = "") -> bool:
     if any(action in SITE_ROLES[role].get(resource, ()) for role in user.roles):
         return True
-    role = user.organization_roles.get(organization_id)
-    return role is not None and action in ORGANIZATION_ROLES[role].get(resource, ())
+    held = user.organization_roles.get(organization_id, ())
+    return any(action in ORGANIZATION_ROLES[role].get(resource, ()) for role in held)
+
+
+def owns(state: State, user: User, action: str, resource: str, organization_id: str) -> bool:
+    """Whether the user may do this to an object of their own. A site role outranks an organization's ban."""
+    if resource not in ("chat", "workspace") or allowed(user, action, resource):
+        return True
+    held = user.organization_roles.get(organization_id, frozenset())
+    if resource == "workspace":
+        return bool(held) and not (WORKSPACE_BAN in held and action in ("create", "delete"))
+    by_default = bool(held) and state.release.members_can_chat
+    return by_default or AGENTS_ACCESS in held or allowed(user, action, resource, organization_id)
 
 
 def allowed_anywhere(user: User, action: str, resource: str) -> bool:

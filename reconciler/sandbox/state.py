@@ -1,11 +1,14 @@
 """What a deployment stores, indexed so that no request has to look at another organization's rows."""
 
+import itertools
 import uuid
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
 from reconciler.sandbox.decoding import NIL_UUID, as_uuid
 from reconciler.sandbox.releases import Release
+from reconciler.sandbox.script import Reply, Script
 from reconciler.sandbox.wire import Json
 
 
@@ -60,7 +63,8 @@ class User(Row):
     token: str
     token_expiry: datetime
     roles: tuple[str, ...]
-    organization_roles: dict[str, str] = field(default_factory=dict)
+    organization_roles: dict[str, frozenset[str]] = field(default_factory=dict)
+    provider_keys: dict[str, str] = field(default_factory=dict, repr=False)
     skills: dict[str, Skill] = field(default_factory=dict)
     projects: dict[str, Project] = field(default_factory=dict)
 
@@ -90,7 +94,7 @@ class Provider(Row):
     display_name: str = ""
     icon: str = ""
     keys: list[Key] = field(default_factory=list)
-    bedrock: Json | None = None
+    settings: Json | None = None
     deleted: bool = False
 
     @property
@@ -150,6 +154,36 @@ class Organization(Row):
 
 
 @dataclass
+class Chat(Row):
+    owner: User
+    organization: Organization
+    model: Model
+    question: str
+    servers: list[McpServer]
+    labels: dict[str, str]
+    client_type: str
+    parent: Chat | None = None
+    root: Chat | None = None
+    children: list[Chat] = field(default_factory=list)
+    messages: list[Json] = field(default_factory=list)
+    status: str = "running"
+    archived: bool = False
+    input_tokens: int = 0
+    reply: Reply = field(default_factory=Reply)
+    due: float = 0.0
+    """When the turn ends, on the monotonic clock."""
+
+    @property
+    def title(self) -> str:
+        return " ".join(self.question.split()[:6])
+
+    def family(self) -> Iterator[Chat]:
+        yield self
+        for child in self.children:
+            yield from child.family()
+
+
+@dataclass
 class State:
     release: Release
     experiments: tuple[str, ...]
@@ -171,6 +205,9 @@ class State:
     seeded_providers: list[Json] = field(default_factory=list)
     templates: dict[str, Template] = field(default_factory=dict)
     projects: dict[str, Project] = field(default_factory=dict)
+    chats: dict[str, Chat] = field(default_factory=dict)
+    message_ids: Iterator[int] = field(default_factory=lambda: itertools.count(1))
+    script: Script | None = None
 
     system_prompt: str = ""
     include_default_prompt: bool | None = None
@@ -186,6 +223,15 @@ class State:
         """Never the same twice, because order by time decides failover and elections."""
         self._clock = max(datetime.now(UTC), self._clock + timedelta(microseconds=1))
         return timestamp(self._clock)
+
+    @property
+    def built_in_prompt(self) -> str:
+        return f"You are the Coder agent. This text stands in for the built-in prompt of Coder {self.release.name}."
+
+    @property
+    def includes_built_in_prompt(self) -> bool:
+        """Until the flag is first written it follows the text, so a first prompt switches off the built-in one."""
+        return not self.system_prompt if self.include_default_prompt is None else self.include_default_prompt
 
     @property
     def default_organization(self) -> Organization:

@@ -23,6 +23,7 @@ class Request:
     query: dict[str, str]
     headers: Message = field(repr=False)
     raw: bytes = field(repr=False)
+    query_pairs: list[tuple[str, str]] = field(default_factory=list, repr=False)
     user: str | None = None
     status: int = 0
     started: float = field(default_factory=time.monotonic, repr=False)
@@ -31,7 +32,11 @@ class Request:
     @classmethod
     def parse(cls, method: str, target: str, headers: Message, raw: bytes) -> Self:
         path, _, query = target.partition("?")
-        return cls(method, path, dict(parse_qsl(query, keep_blank_values=True)), headers, raw)
+        pairs = parse_qsl(query, keep_blank_values=True)
+        return cls(method, path, dict(pairs), headers, raw, pairs)
+
+    def repeated(self, name: str) -> list[str]:
+        return [value for key, value in self.query_pairs if key == name]
 
     @cached_property
     def body(self) -> Any:

@@ -17,7 +17,7 @@ def test_it_serves_until_told_to_stop(stop):
     command = [sys.executable, "-m", "reconciler", "sandbox", *options]
     with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True) as process:
         try:
-            lines = [shlex.split(process.stdout.readline()) for _ in range(5)]
+            lines = [shlex.split(process.stdout.readline()) for _ in range(6)]
             exports = dict(assignment.split("=") for word, assignment in lines if word == "export")
             url = exports["CODER_URL"]
 
@@ -29,6 +29,7 @@ def test_it_serves_until_told_to_stop(stop):
                 ("SANDBOX_ORG_ADMIN_TOKEN", "org-admin"),
                 ("SANDBOX_AUDITOR_TOKEN", "auditor"),
                 ("SANDBOX_MEMBER_TOKEN", "member"),
+                ("CODER_TEST_TOKEN", "tester"),
                 url,
                 ("CODER_SESSION_TOKEN", "owner"),
             ]

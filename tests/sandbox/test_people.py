@@ -11,7 +11,7 @@ def test_a_user_sees_only_their_organizations(box):
     seen = {user: sorted(column(box.call("GET", f"{V2}/organizations", user=user), "name")) for user in box.tokens}
 
     assert seen.pop("org-admin") == ["coder"]
-    assert list(seen.values()) == [["coder", "payments"]] * 3
+    assert list(seen.values()) == [["coder", "payments"]] * 4
     assert status(box, "GET", PAYMENTS, user="org-admin") == 404
 
 
@@ -52,7 +52,7 @@ def test_groups_and_members_are_filtered(box):
     assert column(groups, "name") == ["Everyone", "Oncall", "platform"]
     assert groups[0]["id"] == box.call("GET", PAYMENTS)["id"]
     assert column(box.call("GET", f"{PAYMENTS}/groups", user="member"), "name") == ["Everyone", "Oncall"]
-    assert column(box.call("GET", f"{PAYMENTS}/members"), "username") == ["owner", "auditor", "member"]
+    assert column(box.call("GET", f"{PAYMENTS}/members"), "username") == ["owner", "auditor", "member", "tester"]
     assert column(box.call("GET", f"{PAYMENTS}/members", user="member"), "username") == ["member"]
     assert [status(box, "GET", f"{V2}/users/owner", user=user) for user in ("org-admin", "member")] == [200, 404]
 

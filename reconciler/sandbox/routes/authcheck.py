@@ -34,7 +34,8 @@ def _decide(call: Call, key: str, action: str, target: Json) -> bool:
     if organization_id is None or not roles.known(call.state, resource):
         return False
     if target.get("owner_id") in ("me", call.user.id):
-        return True
+        candidates = call.user.organization_roles if target.get("any_org") else [organization_id]
+        return any(roles.owns(call.state, call.user, action, resource, candidate) for candidate in candidates)
     if target.get("any_org"):
         return roles.allowed_anywhere(call.user, action, resource)
     return roles.allowed(call.user, action, resource, organization_id)

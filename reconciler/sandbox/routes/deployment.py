@@ -2,9 +2,9 @@
 
 from reconciler.sandbox.call import Call
 from reconciler.sandbox.releases import V2
-from reconciler.sandbox.routing import CHAT, Routes
+from reconciler.sandbox.routing import Routes
 from reconciler.sandbox.state import State
-from reconciler.sandbox.wire import Json, not_found
+from reconciler.sandbox.wire import Json
 
 routes = Routes()
 
@@ -65,10 +65,3 @@ def config(call: Call) -> Json:
 def _option(flag: str, value: object, from_environment: bool) -> Json:
     option = {"flag": flag, "env": f"CODER_{flag.upper().replace('-', '_')}", "value": value}
     return {**option, "value_source": "env"} if from_environment else option
-
-
-@routes.on("GET", f"{CHAT}/chats/{{chat}}")
-def chat(call: Call) -> None:
-    """There are no chats, but this route is why an unknown word under /chats is a 400."""
-    call.uuid("chat")
-    raise not_found()

@@ -27,7 +27,7 @@ def list_models(call: Call) -> Json:
     unsupported = any(provider.enabled and provider.type == "copilot" for provider in live)
     return {
         "models": list_visible(call),
-        "providers": [_provider_view(provider) for provider in live],
+        "providers": [_provider_view(call, provider) for provider in live],
         "unsupported_providers": [{"provider": "copilot", "display_name": "GitHub Copilot"}] if unsupported else [],
     }
 
@@ -134,9 +134,13 @@ def _find_to_write(call: Call, action: str) -> Model:
     return model
 
 
+def readable(call: Call, organization: Organization, model: Model) -> bool:
+    return call.can("read", RESOURCE, organization) or roles.granted(call.user, organization, model)
+
+
 def _visible(call: Call, model: Model) -> bool:
     if call.state.release.per_organization:
-        return call.can("read", RESOURCE, call.organization) or roles.granted(call.user, call.organization, model)
+        return readable(call, call.organization, model)
     return call.can("read", "deployment_config") or (model.enabled and model.provider.usable)
 
 
@@ -220,12 +224,13 @@ def _view(call: Call, model: Model) -> Json:
     return {**_fields(call.organization, model), **without_empty(optional), **model.times()}
 
 
-def _provider_view(provider: Provider) -> Json:
-    has_key = bool(provider.keys) or provider.type == "bedrock"
+def _provider_view(call: Call, provider: Provider) -> Json:
+    personal = provider.id in call.user.provider_keys
+    has_key = personal or bool(provider.keys) or provider.type == "bedrock"
     return {
         **providers.summary(provider),
         "has_api_key": bool(provider.keys),
-        "has_user_api_key": False,
+        "has_user_api_key": personal,
         "has_effective_api_key": has_key,
         "allow_user_api_key": True,
         "available": provider.enabled and has_key,

@@ -73,7 +73,7 @@ def list_members(call: Call) -> list[Json]:
             "username": user.name,
             "email": user.email,
             "status": "active",
-            "roles": views.role_list({user.organization_roles[organization.id]} - {roles.MEMBER}),
+            "roles": views.role_list(sorted(user.organization_roles[organization.id] - {roles.MEMBER})),
             "global_roles": views.role_list(user.roles),
             **user.times(),
         }

@@ -21,10 +21,7 @@ _TOO_LONG = "System prompt exceeds maximum length."
 @routes.on("GET", _SYSTEM)
 def read_system_prompt(call: Call) -> Json:
     call.need_or_hide("update", "deployment_config")
-    built_in = (
-        f"You are the Coder agent. This text stands in for the built-in prompt of Coder {call.state.release.name}."
-    )
-    return {**_system_prompt(call.state), "default_system_prompt": built_in}
+    return {**_system_prompt(call.state), "default_system_prompt": call.state.built_in_prompt}
 
 
 @routes.on("PUT", _SYSTEM)
@@ -41,9 +38,7 @@ def put_system_prompt(call: Call) -> None:
 
 
 def _system_prompt(state: State) -> Json:
-    """Until the flag is first written it follows the text, so a first prompt switches off the built-in one."""
-    flag = not state.system_prompt if state.include_default_prompt is None else state.include_default_prompt
-    return {"system_prompt": state.system_prompt, _FLAG: flag}
+    return {"system_prompt": state.system_prompt, _FLAG: state.includes_built_in_prompt}
 
 
 def _columns(state: State) -> Json:

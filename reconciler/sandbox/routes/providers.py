@@ -9,7 +9,7 @@ from reconciler.sandbox.call import Call
 from reconciler.sandbox.decoding import as_uuid, identifier
 from reconciler.sandbox.releases import EXPERIMENTAL, UNTIL_2_37, V2
 from reconciler.sandbox.routes import bedrock
-from reconciler.sandbox.routing import CHAT, Routes
+from reconciler.sandbox.routing import Routes
 from reconciler.sandbox.state import Key, Provider, State, chronological
 from reconciler.sandbox.wire import Json, Refusal, not_found
 
@@ -63,7 +63,7 @@ def create(call: Call) -> Json:
     plain = {name: body[name] for name in ("type", "name", *_PLAIN) if name in body}
     provider = Provider(**plain, created_at=state.now())
     if "settings" in body:
-        provider.bedrock = bedrock.replaced({}, body["settings"])
+        provider.settings = bedrock.replaced({}, body["settings"])
     state.providers[provider.id] = state.providers_by_name[provider.name] = provider
     _audit(call, "create", provider, {}, _columns(provider))
     keys = [Key(secret, created_at=provider.created_at) for secret in body.get("api_keys", [])]
@@ -79,7 +79,7 @@ def update(call: Call) -> Json:
     _refuse(_update_problems(call.state, body))
     provider = _find(call, "update")
     entry = call.audit("ai_provider", "write", provider.id, provider.name)
-    settings = provider.bedrock
+    settings = provider.settings
     if "settings" in body:
         settings = bedrock.replaced(settings or {}, body["settings"])
         if provider.type not in bedrock.TYPES:
@@ -93,7 +93,7 @@ def update(call: Call) -> Json:
         _set_keys(call, provider, _pool(provider, body["api_keys"], now))
     for name in body.keys() & _PLAIN.keys():
         setattr(provider, name, body[name])
-    provider.bedrock, provider.updated_at = settings, now
+    provider.settings, provider.updated_at = settings, now
     entry.compare(before, _columns(provider), secrets=["settings"])
     return _view(provider)
 
@@ -105,20 +105,6 @@ def delete(call: Call) -> None:
     _audit(call, "delete", provider, _columns(provider), {})
     provider.deleted = True
     del call.state.providers[provider.id], call.state.providers_by_name[provider.name]
-
-
-@routes.on("GET", f"{CHAT}/users/{{user}}/ai-provider-keys")
-def personal_keys(call: Call) -> list[Json]:
-    return [
-        {
-            "provider": {**summary(provider), "name": provider.name, "deleted": False},
-            "has_user_api_key": False,
-            "has_provider_api_key": bool(provider.keys),
-            "byok_enabled": True,
-        }
-        for provider in by_name(call.state)
-        if provider.enabled
-    ]
 
 
 @routes.on("GET", f"{EXPERIMENTAL}/chats/providers", UNTIL_2_37)
@@ -145,7 +131,7 @@ def _view(provider: Provider) -> Json:
         "name": provider.name,
         "base_url": provider.base_url,
         "api_keys": [_key_view(key) for key in provider.keys],
-        "settings": None if provider.bedrock is None else bedrock.view(provider.bedrock),
+        "settings": None if provider.settings is None else bedrock.view(provider.settings),
         **provider.times(),
     }
 
@@ -180,7 +166,7 @@ def _set_keys(call: Call, provider: Provider, keys: list[Key]) -> None:
 
 def _columns(provider: Provider) -> Json:
     return {name: getattr(provider, name) for name in ("id", "type", "name", *_PLAIN)} | {
-        "settings": provider.bedrock or {}
+        "settings": provider.settings or {}
     }
 
 
