@@ -4,26 +4,30 @@ import logging
 import ssl
 from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
+from typing import Literal
 
 import anyio
 import httpx2
-from mcp import ClientSession
+from mcp import Client, ClientSession, MCPError
+from mcp.client import Transport
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
-from mcp.types import Implementation, PaginatedRequestParams
+from mcp.types import Implementation, PaginatedRequestParams, ToolAnnotations
+from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
 from reconciler import __version__
 from reconciler.base.errors import ReconcilerError
 from reconciler.coder import USER_AGENT
 from reconciler.coder.credentials import UNPROXIED_HOSTS
 from reconciler.mcp_check.endpoint import Endpoint
-from reconciler.mcp_check.failures import explain_error, explain_redirect, explain_status, explain_timeout
-from reconciler.mcp_check.results import Answer
+from reconciler.mcp_check.failures import explain_error, explain_redirect, explain_status, explain_timeout, innermost
+from reconciler.mcp_check.results import Answer, Tool
 
 MOST_AT_ONCE = 32
 MOST_PAGES = 100
 MOST_TOOLS = 10_000
 MOST_EVENT_BYTES = 16 * 1024 * 1024
+LONGEST_DESCRIPTION = 4000
 
 
 def ask_all(endpoints: Collection[Endpoint], timeout: float) -> dict[Endpoint, Answer]:
@@ -51,41 +55,57 @@ def ask_all(endpoints: Collection[Endpoint], timeout: float) -> dict[Endpoint, A
 
 
 class _Visit:
-    """One session with one server. The first outcome stands, so trouble in closing the session changes nothing."""
+    """One visit to one server. The first outcome stands, so trouble in closing the session changes nothing."""
 
     def __init__(self, endpoint: Endpoint, timeout: float, tls: ssl.SSLContext) -> None:
         self._endpoint, self._timeout, self._tls = endpoint, timeout, tls
         self._limit = anyio.move_on_after(timeout)
         self._outcome: Answer | None = None
-        self._awaits_endpoint = False
+        self._mode = "legacy"
+        self._awaits_endpoint = self._connected = self._refused_handshake = False
 
     async def answer(self) -> Answer:
-        try:
-            with self._limit:
-                async with self._session() as session:
-                    await session.initialize()
-                    self._settle(Answer(await _tool_names(session)))
-        except Exception as error:
-            self._settle(Answer(failure=explain_error(error, self._endpoint, self._timeout)))
+        with self._limit:
+            # The handshake comes first because it is what Coder sends, and an older server may choke on a probe.
+            await self._try("legacy")
+            if self._refused_handshake:
+                await self._try("auto")
         return self._outcome or Answer(failure=explain_timeout(self._timeout, self._awaits_endpoint))
+
+    async def _try(self, mode: Literal["legacy", "auto"]) -> None:
+        us = Implementation(name=USER_AGENT, version=__version__)
+        self._mode, self._connected = mode, False
+        try:
+            async with (
+                self._transport() as transport,
+                Client(transport, client_info=us, mode=mode, cache=None) as client,
+            ):
+                self._connected = True
+                version = client.protocol_version
+                only = version if version in MODERN_PROTOCOL_VERSIONS else ""
+                self._settle(Answer(await _tools(client.session, self._endpoint), only_protocol=only))
+        except Exception as error:
+            if self._may_be_newer and isinstance(innermost(error), MCPError):
+                self._refused_handshake = True
+            else:
+                self._settle(Answer(failure=explain_error(error, self._endpoint, self._timeout)))
+
+    @property
+    def _may_be_newer(self) -> bool:
+        """Whether a refusal now may only mean that the server's protocol has no handshake. SSE has no such version."""
+        return self._mode == "legacy" and self._endpoint.transport != "sse" and not self._connected
 
     def _settle(self, outcome: Answer) -> None:
         self._outcome = self._outcome or outcome
 
     @asynccontextmanager
-    async def _session(self) -> AsyncIterator[ClientSession]:
-        url, us = self._endpoint.url, Implementation(name=USER_AGENT, version=__version__)
+    async def _transport(self) -> AsyncIterator[Transport]:
+        url = self._endpoint.url
         if self._endpoint.transport == "sse":
-            sse = sse_client(url, httpx_client_factory=self._http, max_sse_event_size=MOST_EVENT_BYTES)
-            async with sse as (read, write), ClientSession(read, write, client_info=us) as session:
-                yield session
+            yield sse_client(url, httpx_client_factory=self._http, max_sse_event_size=MOST_EVENT_BYTES)
         else:
-            async with (
-                self._http() as http,
-                streamable_http_client(url, http_client=http, max_sse_event_size=MOST_EVENT_BYTES) as (read, write),
-                ClientSession(read, write, client_info=us) as session,
-            ):
-                yield session
+            async with self._http() as http:
+                yield streamable_http_client(url, http_client=http, max_sse_event_size=MOST_EVENT_BYTES)
 
     def _http(self, headers: object = None, timeout: object = None, auth: object = None) -> httpx2.AsyncClient:
         """The arguments are the SDK's defaults, which do not apply."""
@@ -118,21 +138,26 @@ class _Visit:
             if self._is_home(target) and (request.method == "GET" or status in (307, 308)):
                 return
             self._settle(Answer(failure=explain_redirect(str(target), self._endpoint)))
-        elif response.is_success:
+        elif response.is_success or (status in (400, 404) and self._may_be_newer):
             return
         else:
-            self._settle(Answer(failure=explain_status(status)))
+            self._settle(Answer(failure=explain_status(status, self._endpoint)))
         self._limit.cancel()
 
 
-async def _tool_names(session: ClientSession) -> tuple[str, ...]:
-    names: dict[str, None] = {}
+async def _tools(session: ClientSession, endpoint: Endpoint) -> tuple[Tool, ...]:
+    tools: dict[str, Tool] = {}
     cursor = None
     for _ in range(MOST_PAGES):
         page = await session.list_tools(params=PaginatedRequestParams(cursor=cursor) if cursor else None)
-        names |= dict.fromkeys(tool.name for tool in page.tools)
-        if len(names) > MOST_TOOLS:
-            raise ReconcilerError(f"It lists more than {MOST_TOOLS:,} tools, so the check stopped.")
+        for listed in page.tools:
+            hints, name = listed.annotations or ToolAnnotations(), listed.name
+            # Hidden before it is cut, since half a secret is not recognised.
+            text = endpoint.hide(listed.description or "")
+            text = text[:LONGEST_DESCRIPTION] + ("..." if len(text) > LONGEST_DESCRIPTION else "")
+            tools[name] = Tool(name, endpoint.hide(name), text, hints.read_only_hint, hints.destructive_hint)
+            if len(tools) > MOST_TOOLS:
+                raise ReconcilerError(f"It lists more than {MOST_TOOLS:,} tools, so the check stopped.")
         if not (cursor := page.next_cursor):
-            return tuple(sorted(names))
+            return tuple(tools[name] for name in sorted(tools))
     raise ReconcilerError(f"Its list of tools did not end after {MOST_PAGES} pages, so the check stopped.")

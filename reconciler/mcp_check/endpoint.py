@@ -22,38 +22,54 @@ class Endpoint:
     headers: frozenset[tuple[str, str]]
     secrets: frozenset[str]
     """Forms of the variables' values that a server may repeat, and that `redact` does not know."""
+    lent: bool
+    """Whether it carries a person's token."""
 
     def hide(self, text: str) -> str:
         return redact(text, self.secrets)
 
 
-def why_skipped(server: Item) -> str:
+def needs_sign_in(server: Item) -> bool:
+    return server.values["auth_type"] in ("oauth2", "user_oidc")
+
+
+def _sent_fields(server: Item) -> list[str]:
+    return [name for name in ("url", *NEEDED_SECRET.values()) if name in server.values]
+
+
+def _sent_variables(server: Item) -> list[str]:
+    texts = (text for name in _sent_fields(server) for text in server.kind.field(name).templates(server.values[name]))
+    return sorted(variables.names(*texts))
+
+
+def why_skipped(server: Item, token: str) -> str:
     """Empty for a server that can be asked."""
     auth_type = server.values["auth_type"]
     if not server.values["enabled"]:
         return "it is disabled."
-    if auth_type in ("oauth2", "user_oidc"):
+    if needs_sign_in(server) and not token:
         return f"it needs a user's sign-in ({auth_type})."
     if (secret := NEEDED_SECRET.get(auth_type)) and secret not in server.values:
         return f"the file does not declare its `{secret}`."
-    if unset := variables.unset(dict.fromkeys(server.variables())):
+    if unset := variables.unset(_sent_variables(server)):
         return f"{listed(unset)} {'is' if len(unset) == 1 else 'are'} not set."
     return ""
 
 
-def endpoint_of(server: Item) -> Endpoint:
+def endpoint_of(server: Item, token: str) -> Endpoint:
     values = server.values
-    sent = {
-        name: server.kind.field(name).wire(values[name]) for name in ("url", *NEEDED_SECRET.values()) if name in values
-    }
+    sent = {name: server.kind.field(name).wire(values[name]) for name in _sent_fields(server)}
     headers: dict[str, str] = sent.get("custom_headers", {})
     if values.get("api_key_header") and sent["api_key_value"]:
         headers = {values["api_key_header"]: sent["api_key_value"]}
-    names = server.variables()
+    names = _sent_variables(server)
     if unfit := [name for name in names if not variables.value(name).isprintable()]:
         raise ReconcilerError(f"{unfit[0]} holds a line break or another character that no request can carry.")
     secrets = {unquote(variables.value(name)) for name in names}
+    if token:
+        headers = {"authorization": f"Bearer {token}"}
+        secrets.add(token)
     if user := re.match(r"[^/]*//([^/?#:]*):?([^/?#]*)@", sent["url"]):
         secrets.add(b64encode(unquote(f"{user[1]}:{user[2]}").encode()).decode())
     pairs = frozenset((name.lower(), value.strip()) for name, value in headers.items())
-    return Endpoint(values["transport"], sent["url"], pairs, frozenset(secrets))
+    return Endpoint(values["transport"], sent["url"], pairs, frozenset(secrets), bool(token))

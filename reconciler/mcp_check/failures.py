@@ -15,7 +15,9 @@ _MOST = 300
 _CHECK_ADDRESS = "Check `url` and `transport`."
 
 
-def explain_status(status: int) -> str:
+def explain_status(status: int, endpoint: Endpoint) -> str:
+    if status in (401, 403) and endpoint.lent:
+        return f"It answered {status}. Check that the token from --token-from is for this server, and has not expired."
     if status in (401, 403):
         return f"It answered {status}. Check `auth_type` and the secret."
     return f"It answered {status}. {_CHECK_ADDRESS if status < 500 and status != 429 else 'Run again later.'}"
@@ -35,9 +37,12 @@ def explain_timeout(seconds: float, awaits_endpoint: bool = False) -> str:
     return f"It did not list its tools in {seconds:g} seconds. Check the server, or raise --timeout."
 
 
+def innermost(error: BaseException) -> BaseException:
+    return innermost(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
+
+
 def explain_error(error: BaseException, endpoint: Endpoint, timeout: float) -> str:
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
+    error = innermost(error)
     if isinstance(error, ReconcilerError):
         return str(error)
     if isinstance(error, httpx2.TimeoutException):

@@ -5,10 +5,7 @@ from typing import Literal, NamedTuple
 
 from reconciler.resources.item import Item
 
-
-class Answer(NamedTuple):
-    tools: tuple[str, ...] = ()
-    failure: str = ""
+LONGEST_NAME = 200
 
 
 class Tool(NamedTuple):
@@ -16,7 +13,27 @@ class Tool(NamedTuple):
 
     name: str
     shown: str
-    offered: bool
+    description: str
+    """Without secrets, and cut short."""
+    read_only_hint: bool | None
+    destructive_hint: bool | None
+    offered: bool = False
+
+    @property
+    def effect(self) -> Literal["read-only", "destructive", "writes", "no hints"]:
+        """MCP's defaults are that a tool writes, and that one which writes is destructive."""
+        if self.read_only_hint:
+            return "read-only"
+        if self.read_only_hint is None and self.destructive_hint is None:
+            return "no hints"
+        return "writes" if self.destructive_hint is False else "destructive"
+
+
+class Answer(NamedTuple):
+    tools: tuple[Tool, ...] = ()
+    failure: str = ""
+    only_protocol: str = ""
+    """The version that it speaks, if it refused the `initialize` handshake."""
 
 
 @dataclass(eq=False, repr=False)

@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from reconciler.base.address import Address
-from reconciler.base.words import listed, suggestion
+from reconciler.base.words import count, listed, suggestion
+from reconciler.coder.text import trim
 from reconciler.coder.tool_names import MAX_TOOL_NAME, model_name
 from reconciler.kinds.mcp_servers.kind import TOOL_LISTS
-from reconciler.mcp_check.results import Result, Tool
+from reconciler.mcp_check.results import LONGEST_NAME, Result, Tool
 from reconciler.resources.item import Item
 
 ALLOW, DENY = TOOL_LISTS
@@ -31,6 +32,26 @@ def unknown_names(server: Item, tools: list[Tool]) -> Iterator[str]:
             else:
                 fix = suggestion(name, (tool.shown for tool in tools)) or " Correct or remove it."
             yield f"`{field}` names {name}, which the server does not have, so that entry {outcome} nothing.{fix}"
+
+
+def forced_risks(result: Result) -> Iterator[str]:
+    if result.server.values["availability"] != "force_on":
+        return
+    for effect, why in (
+        ("destructive", "that it calls destructive"),
+        ("no hints", "without hints, which may be destructive"),
+    ):
+        if names := [tool.shown[:LONGEST_NAME] for tool in result.offered if tool.effect == effect]:
+            yield (
+                f"It is forced on in every chat, and offers {count(len(names), 'tool')} {why}: {listed(names)}. "
+                f"List only the tools that every chat needs in `{ALLOW}`."
+            )
+
+
+def read_only_allow_list(result: Result) -> list[str] | None:
+    """Never wider than what is offered now. None rather than empty, since an empty allow list allows everything."""
+    names = (tool.name for tool in result.offered if tool.effect == "read-only" and tool.name == tool.shown)
+    return [name for name in names if 0 < len(name) <= LONGEST_NAME and name == trim(name)] or None
 
 
 def collisions(results: Iterable[Result]) -> Iterator[tuple[Result, str]]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import anyio
 import uvicorn
 from mcp.server.mcpserver import MCPServer
-from mcp.types import ListToolsResult, Tool
+from mcp.types import ListToolsResult, Tool, ToolAnnotations
 
 PATHS = {"streamable_http": "/mcp", "sse": "/sse"}
 
@@ -49,6 +49,10 @@ class Served:
         return await (self.gate(seen) or self.app)(scope, recording, send)
 
 
+def tool(name, description="", **hints):
+    return {"name": name, "description": description, "annotations": ToolAnnotations(**hints)}
+
+
 def sdk_app(transport, tools, pages=None):
     """`pages` is an async function from a cursor to the names on that page and the next cursor."""
 
@@ -59,8 +63,8 @@ def sdk_app(transport, tools, pages=None):
             return ListToolsResult(tools=listed, next_cursor=cursor)
 
     server = (Paged if pages else MCPServer)("tests", log_level="CRITICAL")
-    for name in tools:
-        server.add_tool(lambda: "called", name=name)
+    for tool in tools:
+        server.add_tool(lambda: "called", **({"name": tool} if isinstance(tool, str) else tool))
     return server.sse_app() if transport == "sse" else server.streamable_http_app()
 
 

@@ -91,6 +91,17 @@ def test_one_bad_server_does_not_hide_the_others(check, serve, transport):
     assert found["refusing"]["errors"] == ["It answered 503. Run again later."]
 
 
+def test_a_server_without_the_handshake_lists_its_tools_with_a_warning(check, serve):
+    def only_newest(seen):
+        return seen.headers.get("mcp-protocol-version") != "2026-07-28" and Response(status_code=400)
+
+    newest, broken = serve("t", gate=only_newest), serve(gate=lambda seen: Response(status_code=400))
+    found = check({"newest": newest.block(), "broken": broken.block()}, code=1)
+    assert [tool["name"] for tool in found["newest"]["tools"]] == ["t"]
+    assert found["newest"]["warnings"][0].startswith("It speaks only MCP 2026-07-28, which Coder 2.36 does not.")
+    assert found["broken"]["errors"] == ["It answered 400. Check `url` and `transport`."]
+
+
 def test_a_silent_server_runs_out_of_time(check):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         url = f"http://127.0.0.1:{silent.getsockname()[1]}/"

@@ -20,9 +20,9 @@ def test_lists_what_agents_get_and_calls_nothing(run, serve, transport):
         "organizations.default.mcp_servers.wiki: ok\n"
         f"  {wiki.url} (coder-agents.yaml:5)\n"
         "  Agents get 2 of 3 tools.\n"
-        "    + wiki__read_page (read.page)\n"
-        "    + wiki__search\n"
-        "    - delete_page (withheld)\n\n"
+        "    + wiki__read_page (read.page) [no hints]\n"
+        "    + wiki__search [no hints]\n"
+        "    - delete_page (withheld) [no hints]\n\n"
         "Checked 1 of 1 server: 0 errors, 0 warnings.\n"
     )
     assert wiki.calls == ["initialize", "notifications/initialized", "tools/list"]
@@ -124,7 +124,7 @@ def test_a_skip_is_no_pass(run, check, serve):
     assert {(server["status"], server["tools"]) for server in found.values()} == {("skipped", None)}
     output = run("check-mcp").stdout
     assert output.count("  Not checked: ") == 6
-    assert output.endswith("\nChecked 0 of 6 servers. Skipped 6, whose tools and tool lists are unverified.\n")
+    assert output.endswith("\nChecked 0 of 6 servers. 6 went unchecked: 6 skipped, 0 failed.\n")
     assert wiki.requests == []
 
 
