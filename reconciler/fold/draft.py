@@ -12,9 +12,9 @@ from reconciler.config.desired import Desired
 from reconciler.config.files import Files
 from reconciler.config.layers import environments_of, read_main
 from reconciler.config.load import load_from
-from reconciler.fold.editor import edited
 from reconciler.fold.edits import Fold
-from reconciler.fold.source import Source
+from reconciler.yaml_editor.editor import edited
+from reconciler.yaml_editor.source import Source
 
 
 class Draft(Files):

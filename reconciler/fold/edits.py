@@ -3,19 +3,11 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from reconciler.base.address import Address
 from reconciler.resources.item import Change, Item
-
-
-class Nothing(Enum):
-    NOTHING = auto()
-
-
-NOTHING = Nothing.NOTHING
-"""The value of a key that is not there. None is a literal null."""
+from reconciler.yaml_editor.source import NOTHING
 
 
 class Unfoldable(Exception):

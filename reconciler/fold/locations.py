@@ -9,7 +9,8 @@ from reconciler.base.address import ORGANIZATIONS, Address, format_address
 from reconciler.base.words import listed
 from reconciler.config.layers import ENVIRONMENTS
 from reconciler.fold.draft import Draft
-from reconciler.fold.edits import NOTHING, Spot, Unfoldable
+from reconciler.fold.edits import Spot, Unfoldable
+from reconciler.yaml_editor.source import NOTHING, Anchored
 
 Reader = tuple[str | None, Address]
 """An environment, and a path in its merged document."""
@@ -84,7 +85,10 @@ class Spots:
             return any((self.draft.source(f), p) == (source, spot.path) for f, p in self.open_layers(*reader))
 
         self._refuse_others(f"Its value in {spot.file} is", list(filter(reads, readers)), path)
-        source.check_own(spot.path, new)
+        try:
+            source.check_own(spot.path, new)
+        except Anchored as error:
+            raise Unfoldable(str(error)) from None
 
     def _refuse_others(self, subject: str, readers: list[Reader], path: Address) -> None:
         others = dict.fromkeys(

@@ -9,10 +9,11 @@ from reconciler.config.desired import Desired
 from reconciler.config.dump import document
 from reconciler.config.texts import move_texts_out
 from reconciler.fold.draft import Draft
-from reconciler.fold.edits import NOTHING, Edit, Spot, Unfoldable
+from reconciler.fold.edits import Edit, Spot, Unfoldable
 from reconciler.fold.locations import Spots
 from reconciler.fold.prose import reword
 from reconciler.resources.item import Item
+from reconciler.yaml_editor.source import NOTHING
 
 Writes = dict[Spot, Any]
 

@@ -8,12 +8,11 @@ import yaml
 
 from reconciler.base.address import Address
 from reconciler.base.diffing import find_edits
-from reconciler.fold.edits import NOTHING
-from reconciler.fold.prose import keep_lines, lines_of, swap_words
-from reconciler.fold.source import Source
-from reconciler.fold.spelling import block_header, block_lines, fits_block, flow_entry, inline
-from reconciler.fold.syntax import BLOCK_HEADER, Entry, Written
 from reconciler.resources.fields import Stub
+from reconciler.yaml_editor.lines import keep_lines, lines_of, swap_words
+from reconciler.yaml_editor.source import NOTHING, Source
+from reconciler.yaml_editor.spelling import block_header, block_lines, fits_block, flow_entry, inline
+from reconciler.yaml_editor.syntax import BLOCK_HEADER, Entry, Written
 
 _COLON = re.compile(r"\s*:(?:[ \t]+[&!]\S*)*")
 _COMMA = re.compile(r"(?:\s*,[ \t]*)?")

@@ -4,14 +4,11 @@ import random
 import pytest
 import yaml
 
-from reconciler.coder.text import sanitize
 from reconciler.config.yaml_reader import read_yaml
-from reconciler.fold.editor import edited
-from reconciler.fold.edits import NOTHING
-from reconciler.fold.prose import reword
-from reconciler.fold.source import Source
 from reconciler.resources.fields import Stub
 from reconciler.resources.scalars import as_data
+from reconciler.yaml_editor.editor import edited
+from reconciler.yaml_editor.source import NOTHING, Source
 
 CASES = [
     ("é😀: 'x'  # c\nb: 1\n", {"é😀": "it's", "b": 2}, "é😀: 'it''s'  # c\nb: 2\n"),
@@ -130,13 +127,3 @@ def test_random_edits_read_back_in_any_style():
         changes = dict(random_changes(pick, data))
 
         assert read(edited(Source("f.yaml", text), changes)) == data, (seed, text, changes)
-
-
-def test_rewording_gives_the_text_and_keeps_a_text_that_is_the_same():
-    pieces = ["a", "b", " c", "d  ", "\n", "\n", "\n\n\n", "\r\n", " \n", "\u200b", "\t"]
-    pick = random.Random(0)
-    for _ in range(2000):
-        written, other = ("".join(pick.choices(pieces, k=pick.randrange(12))) for _ in range(2))
-
-        assert sanitize(reword(written, sanitize(other))) == sanitize(other), (written, other)
-        assert reword(written, sanitize(written)) == written

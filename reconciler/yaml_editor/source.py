@@ -5,10 +5,16 @@ from typing import Any
 
 from reconciler.base.address import Address
 from reconciler.config.yaml_reader import read_yaml
-from reconciler.fold.edits import NOTHING, Unfoldable
-from reconciler.fold.prose import BOM, newline_of
-from reconciler.fold.spelling import Layout
-from reconciler.fold.syntax import Written, parse
+from reconciler.yaml_editor.lines import BOM, newline_of
+from reconciler.yaml_editor.spelling import Layout
+from reconciler.yaml_editor.syntax import Written, parse
+
+NOTHING = sentinel("NOTHING")
+"""The value of a key that is not there. None is a literal null."""
+
+
+class Anchored(Exception):
+    """An anchor ties a key to another. The message says how, as a sentence."""
 
 
 class Source:
@@ -60,9 +66,9 @@ class Source:
         return value if depth == len(path) else NOTHING
 
     def check_own(self, path: Address, new: Any) -> None:
-        """Raises Unfoldable if an anchor ties the key to any other."""
-        borrowed = Unfoldable(f"Its value comes from an anchor or a merge key in {self.name}.")
-        lent = Unfoldable(f"Its value is shared through an anchor in {self.name}.")
+        """Raises Anchored if an anchor ties the key to any other."""
+        borrowed = Anchored(f"Its value comes from an anchor or a merge key in {self.name}.")
+        lent = Anchored(f"Its value is shared through an anchor in {self.name}.")
         node, present = self.root, self.reach(path)[0]
         for depth, key in enumerate(path):
             if node.alias:
