@@ -1,4 +1,4 @@
-"""Printing. Text from a file or a server passes through here, so it cannot drive a terminal or a CI runner."""
+"""Printing. All text passes through here, so that it shows no secret and cannot drive a terminal or a CI runner."""
 
 import os
 import re
@@ -7,6 +7,8 @@ import unicodedata
 from typing import TextIO
 
 import click
+
+from reconciler.base.redact import hide
 
 # Letters and marks that draw nothing, so that their Unicode category does not give them away.
 _BLANK = "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]"
@@ -21,7 +23,7 @@ def is_invisible(char: str) -> bool:
 
 def visible(text: str) -> str:
     """The text with an escape for each character that cannot be seen. Tabs and newlines stay."""
-    return _UNUSUAL.sub(lambda found: ascii(found[0])[1:-1] if is_invisible(found[0]) else found[0], text)
+    return _UNUSUAL.sub(lambda found: ascii(found[0])[1:-1] if is_invisible(found[0]) else found[0], hide(text))
 
 
 def visible_line(text: str) -> str:
@@ -30,9 +32,8 @@ def visible_line(text: str) -> str:
 
 def inert(text: str) -> str:
     """The text with no workflow command in it: runners obey `::` at the start of a line, and `##[` anywhere."""
-    return (
-        re.sub(r"(?m)^([ \t]*):(?=:)", r"\1\\x3a", text).replace("##[", "##\\u005b").replace("##vso[", "##vso\\u005b")
-    )
+    text = re.sub(r"(?m)^([ \t]*):(?=:)", r"\1\\x3a", hide(text))
+    return text.replace("##[", "##\\u005b").replace("##vso[", "##vso\\u005b")
 
 
 def wants_colour(stream: TextIO) -> bool:

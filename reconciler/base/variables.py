@@ -2,12 +2,24 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from functools import cache
 
 from reconciler.base.errors import ReconcilerError
-from reconciler.base.redact import SHORT, VARIABLE_PREFIX
+from reconciler.base.redact import VARIABLE_PREFIX, protect
 
 _TOKEN = re.compile(r"\$\$|\$\{([^}]*)\}|\$\{")
+
+# What a secret store's tool, a CI system or a shell should have replaced with the secret itself.
+_UNRESOLVED = (
+    ("1Password", r"op://"),
+    ("Vault", r"(ref\+)?vault:(//|\S+#)|<path:\S+#"),
+    ("AWS", r"arn:aws[\w-]*:(secretsmanager|ssm):|\{\{resolve:|(ref\+)?(awssecrets|awsssm|ssm|secretsmanager)://"),
+    ("Azure Key Vault", r"@Microsoft\.KeyVault\("),
+    ("Google Secret Manager", r"sm://|projects/[^/]+/secrets/"),
+    ("a secret store", r"ref\+\w+://|(keeper|bws?|doppler|infisical)://|ENC\[AES256_GCM,"),
+    ("another variable", r"\$\{\{.*\}\}\Z|\$\{\w+\}\Z|\$\([\w.]+\)\Z|\$[A-Z]+(_[A-Z0-9]+)+\Z"),
+)
 
 
 def check(text: str) -> str:
@@ -48,14 +60,32 @@ def names(*texts: str) -> list[str]:
 
 
 def value(name: str) -> str:
-    """Empty means unset. A secret read from a file often ends in a newline, which Coder would refuse."""
-    return os.environ.get(name, "").strip()
+    """Empty means unset, as does a reference that was not resolved: neither can be compared or sent."""
+    text = os.environ.get(name, "").strip()  # one read from a file often ends in a newline, which Coder would refuse
+    return "" if text and _store_of(text) else text
 
 
-def recognisable() -> dict[str, str]:
-    """Each variable that is set, if its value is too long to turn up in other text by chance."""
-    values = {name: value(name) for name in sorted(os.environ) if name.startswith(VARIABLE_PREFIX)}
-    return {name: text for name, text in values.items() if len(text) >= SHORT}
+@cache
+def _store_of(text: str) -> str:
+    return next((store for store, pattern in _UNRESOLVED if re.match(pattern, text.strip("\"'"))), "")
+
+
+def unresolved(variables: Iterable[str]) -> Iterator[str]:
+    """A message for each that holds a reference to a secret in place of the secret."""
+    for name in variables:
+        if store := _store_of(os.environ.get(name, "").strip()):
+            yield (
+                f"{name} holds a reference to {store} that was not resolved, and not the secret itself. "
+                "Run reconciler through the tool that resolves it, or unset the variable."
+            )
+
+
+def protect_values(variables: Iterable[str], sources: Collection[bytes]) -> None:
+    """From now on their values are known secrets, except one that the files spell out, such as a dummy key."""
+    for name in variables:
+        text = value(name)
+        if text and not any(os.fsencode(text) in source for source in sources):
+            protect(text, name)
 
 
 def unset(variables: Iterable[str]) -> list[str]:

@@ -12,7 +12,7 @@ import click
 
 from reconciler import __version__
 lazy from reconciler.base.errors import Invalid, ReconcilerError
-lazy from reconciler.base.redact import redact
+lazy from reconciler.base.redact import begin_run, redact
 lazy from reconciler.base.terminal import say
 lazy from reconciler.base.words import suggestion
 
@@ -90,6 +90,7 @@ def cli() -> None:
       reconciler plan       # after an edit: see what would change
       reconciler apply
     """
+    begin_run()
 
 
 def main() -> None:

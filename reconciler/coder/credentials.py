@@ -11,6 +11,7 @@ lazy import shutil
 lazy import subprocess
 
 from reconciler.base.errors import ReconcilerError
+from reconciler.base.redact import looks_like_key, protect
 
 # As in the `coder` CLI, proxy variables do not apply to this machine.
 UNPROXIED_HOSTS = ("localhost", "127.0.0.1", "::1")
@@ -56,7 +57,12 @@ def find_credentials(pin: str | None = None) -> Credentials:
     token = os.environ.get("CODER_SESSION_TOKEN", "").strip() or _stored_token(url)
     if not re.fullmatch(r"[!-~]+", token):
         raise ReconcilerError("The session token holds a space or a character that no token has. Copy it again.")
-    return Credentials(url, token, _headers(url))
+    headers = _headers(url)
+    protect(token, "the Coder token")
+    for name, value in headers:
+        if looks_like_key(name, value):
+            protect(value, f"the header {name}")
+    return Credentials(url, token, headers)
 
 
 def _url(text: str, source: str) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 from reconciler.base.address import Address, Patterns, format_address, organization_of, parse_address
 from reconciler.base.errors import Invalid, Place, Problem, ReconcilerError
+from reconciler.base.variables import protect_values
 from reconciler.base.words import suggestion
 from reconciler.coder.credentials import normal_url
 from reconciler.coder.text import is_id
@@ -60,6 +61,7 @@ def _fill(desired: Desired, document: dict[str, Any], files: Files | None, probl
     desired.tests = read_cases(document, problems)
     if files:  # a saved plan may hold only some of the file's sections
         problems += unknown_models(desired.tests, {item.address for item in desired.items()} | declarations.broken)
+    protect_values(desired.variables(), desired.sources.values() if files else [repr(document).encode()])
     if problems:
         raise Invalid(problems)
     return desired

@@ -6,9 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from reconciler.base import variables
 from reconciler.base.address import Address
-from reconciler.base.redact import VARIABLE_PREFIX
+from reconciler.base.redact import VARIABLE_PREFIX, secret_in
 from reconciler.engine.export import Exporter
 from reconciler.engine.pairing import Pairing
 from reconciler.engine.review import by_section
@@ -33,7 +32,6 @@ class Proposer:
         mentioned = (re.findall(rf"{VARIABLE_PREFIX}\w+".encode(), data) for data in draft.seen.values())
         taken = {*os.environ, *(name.decode() for names in mentioned for name in names)}
         self.exporter = Exporter(self._known, taken)
-        self.secrets = variables.recognisable()
 
     def _known(self, item: Item) -> list[Values]:
         declared = self.live.declaration(item.address)
@@ -145,18 +143,8 @@ class Proposer:
         return {} if exported is None else {name: exported}
 
     def _check_no_secret(self, new: Iterable[Any], old: Iterable[Any]) -> None:
-        texts, earlier = list(_texts(new)), list(_texts(old))
-        for name, value in self.secrets.items():
-            if any(value in text for text in texts) and not any(value in text for text in earlier):
-                raise Unfoldable(f"It holds the value of {name}, which must not be written to a file.")
-
-
-def _texts(values: Iterable[Any]) -> Iterator[str]:
-    for value in values:
-        if isinstance(value, str):
-            yield value
-        elif isinstance(value, dict | list):
-            yield from _texts([*value, *value.values()] if isinstance(value, dict) else value)
+        if what := secret_in(list(new), list(old)):
+            raise Unfoldable(f"It holds {what}, which must not be written to a file.")
 
 
 def _order(change: Change) -> tuple[int, int]:

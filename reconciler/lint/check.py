@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from reconciler.base.errors import ReconcilerError
+from reconciler.base.secret_forms import find_credentials
 from reconciler.base.words import count, suggestion
 from reconciler.lint.characters import check_characters
-from reconciler.lint.credentials import find_credentials
 from reconciler.lint.findings import RULES, Finding, line_at
 from reconciler.lint.instructions import check_instructions
 from reconciler.lint.mcp_file import Server, read_servers

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from reconciler.base.secret_forms import holds_secret, is_secret
 from reconciler.coder.tool_names import MAX_TOOL_NAME, leaves_no_room
-from reconciler.lint.credentials import holds_secret, is_secret
 from reconciler.lint.findings import Finding
 from reconciler.lint.mcp_file import Server
 

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import click
 
+from reconciler.base.secret_forms import mask_credentials
 from reconciler.base.terminal import show, visible_line
 from reconciler.base.words import count
 from reconciler.base.workflow_commands import annotation
 from reconciler.lint.check import Report
-from reconciler.lint.credentials import mask_credentials
 from reconciler.lint.findings import Finding
 
 

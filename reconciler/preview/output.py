@@ -2,10 +2,10 @@
 
 import click
 
+from reconciler.base.secret_forms import mask_credentials
 from reconciler.base.terminal import show, visible, visible_line
 from reconciler.base.words import count
 from reconciler.coder.text import byte_size
-from reconciler.lint.credentials import mask_credentials
 from reconciler.preview.layers import Part, Preview
 
 

@@ -6,7 +6,7 @@ from enum import Enum, auto
 from typing import Any, NamedTuple, override
 
 from reconciler.base import variables
-from reconciler.base.redact import HIDDEN
+from reconciler.base.redact import conceal
 
 NewVariable = Callable[[str], str]
 """Gives an unused `${RECONCILER_...}` reference that ends in the given words."""
@@ -43,11 +43,7 @@ class Field:
 
     def shown(self, live: Any, known: Sequence[Any]) -> Any:
         """What may be printed. `known` is how the file writes this field, now and in earlier commits."""
-        # Somebody may have pasted a secret here. What the file spells out itself is none.
-        for value in variables.recognisable().values() if isinstance(live, str) else ():
-            if value in live and not any(value in written for written in known if isinstance(written, str)):
-                live = live.replace(value, HIDDEN)
-        return live
+        return conceal(live, known)
 
     def outline(self, live: Any) -> Any:
         """What may be printed of an object that no file has described. None leaves the field out."""

@@ -8,6 +8,7 @@ from typing import Annotated, Any, override
 from pydantic import AfterValidator
 
 from reconciler.base import variables
+from reconciler.base.secret_forms import is_secret_parameter
 from reconciler.base.words import count
 from reconciler.resources.fields import Field, NewVariable, Stub, Verdict
 
@@ -18,21 +19,10 @@ TYPED_SECRET = (
     "a secret is typed into the file. Write ${RECONCILER_NAME} and set that variable; if it was committed, rotate it."
 )
 
-_SECRET_NAME = (
-    r"(?i)(auth(orization|entication)?|token|secret|passw(or)?d|pwd|credential|cookie|signature|key|jwt"
-    r"|(^|[-_])(sig|pat|code|session))s?($|[-_](?!(type|id|name|mode|method|scheme|version|url|region)$))"
-)
-_SECRET_VALUE = (
-    r"(?i:^(bearer|basic|token)\s+\S)"
-    r"|(?<![A-Za-z0-9])(sk-|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|AKIA|AIza|eyJ)[\w-]{8}"
-)
-
 
 def looks_secret(name: str, written: str) -> bool:
     """Whether a header or query parameter with no variable in it seems to hold a credential."""
-    if not written or variables.names(written):
-        return False
-    return bool(re.search(_SECRET_NAME, name) or re.search(_SECRET_VALUE, written))
+    return not variables.names(written) and is_secret_parameter(name, written)
 
 
 def _from_variable(written: str) -> str:

@@ -8,48 +8,55 @@ from pydantic import AfterValidator
 
 from reconciler.base import variables
 from reconciler.base.errors import ReconcilerError
-from reconciler.base.redact import HIDDEN
+from reconciler.base.redact import VARIABLE_PREFIX, conceal, masked, pieces, secret_spans
+from reconciler.base.secret_forms import URL, Span, is_secret_parameter, url_credentials, url_parameters
 from reconciler.coder.text import trim
 from reconciler.resources.fields import Field, NewVariable, Verdict
 from reconciler.resources.item import Fault, Values
 from reconciler.resources.secrets import TYPED_SECRET, looks_secret
 
-_URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*://)(?:([^/?#]*)@)?([^/?#]*)([^?]*)(?:\?(.*))?", re.DOTALL)
-_SHORTEST_TOKEN = 16
+_OPAQUE = r"[A-Za-z][A-Za-z0-9+.-]*:[^/$]+"
+
+
+def _parts(url: str) -> re.Match[str]:
+    parts = URL.fullmatch(url)
+    assert parts
+    return parts
 
 
 def origin(url: str) -> str:
     """Scheme, host and port."""
-    parts = _URL.fullmatch(url)
-    return (parts[1] + parts[3]).lower() if parts else url.partition(":")[0]
+    parts = _parts(url)
+    return (parts[1] + parts[3]).lower()
 
 
 def _check_url(written: str) -> str:
-    written = variables.check(written)
-    parts = _URL.fullmatch(written)
-    if not written or (not parts and re.fullmatch(r"[A-Za-z][A-Za-z0-9+.-]*:[^/$]+", written)):
-        return written  # Coder can hold these, so they fail only when a plan would write them
-    if (not parts and written.startswith("${")) or (parts and re.search(r"\$[${]", parts[3])):
+    """Coder can hold any text as a URL, so a malformed one loads, and fails only when a plan would write it."""
+    if re.fullmatch(_OPAQUE, variables.check(written)):
+        return written
+    parts = _parts(written)
+    if variables.names(parts[3]):
         raise ValueError("a variable cannot stand in a URL's host, since reviewers must see where secrets go.")
-    if not parts or (not parts[3] and is_web_url(written)) or re.search(r"[\s\\]", parts[3]):
-        raise ValueError("write a whole URL, such as https://example.com/path.")
     user, _, password = (parts[2] or "").partition(":")
     typed_user = parts[2] and not variables.names(password or user)
-    if typed_user or any(looks_secret(*pair.partition("=")[::2]) for pair in (parts[5] or "").split("&")):
+    query = [(name, written[start:end]) for name, (start, end, _) in url_parameters(written) if "?" in written[:start]]
+    if typed_user or any(looks_secret(name, value) for name, value in query):
         raise ValueError(TYPED_SECRET)
     return written
 
 
 def malformed(url: str) -> str:
     """Why Coder's parser would refuse a URL, if it would."""
-    parts = _URL.fullmatch(re.sub(r"\$\{\w+\}", "x", url))
-    if not parts:
+    if not url or re.fullmatch(_OPAQUE, url):
         return ""
+    parts = _parts(re.sub(r"\$\{\w+\}", "x", url))
+    if ":" not in parts[1] or (not parts[3] and is_web_url(url)):
+        return "is not a whole URL, such as https://example.com/path"
     if not re.fullmatch(r"(\[[0-9A-Fa-f:.]+(%25\w+)?\]|[\w.~!$&'()*+,;=-]*)(:[0-9]*)?", parts[3]):
         return "has a host or port that no URL can have"
     if re.search(r"[\x00-\x1f\x7f]", url) or re.search(r"[^\w.~!$&'()*+,;=:%@-]", parts[2] or "", re.ASCII):
         return "holds a character that must be percent-encoded"
-    if re.search("%(?![0-9A-Fa-f]{2})", " ".join([parts[2] or "", parts[4], (parts[5] or "").partition("#")[2]])):
+    if re.search("%(?![0-9A-Fa-f]{2})", " ".join([parts[2] or "", parts[4], parts[5].partition("#")[2]])):
         return "holds a % that is not followed by two hex digits"
     return ""
 
@@ -100,7 +107,7 @@ class WithVariables(Field):
         fitting = next((written for written in known if variables.names(written) and self._fits(live, written)), None)
         if fitting:
             return fitting if self.compare(live, fitting) is not Verdict.DIFFERENT else f"{fitting} (another value)"
-        return self._conceal(live, known, lambda _: HIDDEN, lambda literal: literal)
+        return masked(live, [*secret_spans(live), *self.credentials(live, known)])
 
     @override
     def outline(self, live: Any) -> Any:
@@ -109,14 +116,26 @@ class WithVariables(Field):
     @override
     def exported(self, live: Any, known: Sequence[Any], new_variable: NewVariable) -> Any:
         same = (written for written in known if self.compare(live, written) is not Verdict.DIFFERENT)
-        return next(same, None) or (live and self._conceal(live, known, new_variable, variables.escape))
+        return next(same, None) or (live and self._with_variables(live, known, new_variable))
 
     @override
     def rotatable(self, live: Any, written: Any) -> bool:
         return bool(live and variables.names(written)) and self._fits(live, written)
 
-    def _conceal(self, live: str, known: Sequence[str], hide: NewVariable, keep: Callable[[str], str]) -> str:
-        return hide(self.words) if variables.names(*known) else _keep_unless_from_variable(live, keep)
+    def credentials(self, live: str, known: Sequence[str]) -> list[Span]:
+        """What may be one because of where it stands, each with the words for its variable."""
+        return [Span(0, len(live), self.words)] if variables.names(*known) else []
+
+    def _with_variables(self, live: str, known: Sequence[str], new_variable: NewVariable) -> str:
+        def written(piece: str, what: str) -> str:
+            if not what:
+                return variables.escape(piece)
+            if what.startswith(VARIABLE_PREFIX) and variables.value(what) == piece:
+                return variables.reference(what)
+            return new_variable(what if what.startswith(self.words) else f"{self.words}_secret")
+
+        spans = [*secret_spans(live), *self.credentials(live, known)]
+        return "".join(written(piece, what) for piece, what in pieces(live, spans))
 
     @override
     def templates(self, written: Any) -> list[str]:
@@ -131,7 +150,8 @@ class Url(WithVariables):
     @override
     def outline(self, live: Any) -> Any:
         """Some services put the credential in the path."""
-        return origin(live) if live.rstrip("/").lower() == origin(live) else f"{origin(live)}/..."
+        shown = conceal(live)
+        return origin(shown) if shown.rstrip("/").lower() == origin(shown) else f"{origin(shown)}/..."
 
     @override
     def _any_value(self, preceding: str) -> str:
@@ -139,52 +159,27 @@ class Url(WithVariables):
         return "[^&]+" if "?" in preceding else "[^/?#]+" if preceding.count("/") < 3 else "[^?]+"
 
     @override
-    def _conceal(self, live: str, known: Sequence[str], hide: NewVariable, keep: Callable[[str], str]) -> str:
-        parts = _URL.fullmatch(live)
-        if not parts:
-            return keep(live)
-        ours = [found for found in map(_URL.fullmatch, known) if found]
-        path = _keep_unless_from_variable(parts[4], keep)
+    def credentials(self, live: str, known: Sequence[str]) -> list[Span]:
+        """Besides what looks like one, whatever stands where the file has a variable."""
+        ours, parts = list(map(_parts, known)), _parts(live)
+        spelt = {piece for url in known for piece in re.split("[/?&=#]", url)}
+        spans = [
+            span
+            for span in url_credentials(live)
+            if (text := live[span.start : span.end]) not in spelt or is_secret_parameter(span.what, text)
+        ]
+        variable = {name for url in known for name, (a, b, _) in url_parameters(url) if variables.names(url[a:b])}
+        spans += (value for name, value in url_parameters(live) if name in variable and value.end > value.start)
         if len(parts[4]) > 1 and any(variables.names(found[4]) for found in ours):
-            path = parts[4][0] + hide(f"{self.words}_path")
-        # A parameter that the file spells out is no credential, nor is a short new value for it. Any other may be.
-        spelt = [pair for found in ours for pair in (found[5] or "").split("&")]
-        variable = {pair.partition("=")[0] for pair in spelt if variables.names(pair)}
-        plain = {pair.partition("=")[0] for pair in spelt} - variable
-
-        def is_public(name: str, value: str) -> bool:
-            harmless = len(value) < _SHORTEST_TOKEN and _keep_unless_from_variable(value, str) == value
-            return name in plain and harmless
-
-        def parameter(pair: str) -> str:
-            name, equals, value = pair.partition("=")
-            if (
-                not pair
-                or (equals and not value)
-                or variables.escape(pair) in spelt
-                or (equals and is_public(name, value))
-            ):
-                return keep(pair)
-            return f"{keep(name)}={hide(f'{self.words}_{name}')}" if equals else hide(f"{self.words}_query")
-
-        user = "" if parts[2] is None else f"{parts[2] and hide(f'{self.words}_user')}@"
-        query = "" if parts[5] is None else "?" + "&".join(map(parameter, parts[5].split("&")))
-        return parts[1] + user + parts[3] + path + query
+            spans.append(Span(parts.start(4) + 1, parts.end(4), "path"))
+        return [span._replace(what=f"{self.words}_{span.what}") for span in spans]
 
     @override
     def wire(self, written: Any) -> Any:
         url = variables.expand(written)
         names = ", ".join(variables.names(written))
-        if origin(url) != origin(written):
+        if names and origin(url) != origin(written):
             raise ReconcilerError(f"the value of {names} would change the URL's host. Percent-encode it.")
         if names and (why := malformed(url)):
             raise ReconcilerError(f"with the value of {names}, the URL {why}.")
         return url
-
-
-def _keep_unless_from_variable(live: str, keep: Callable[[str], str]) -> str:
-    """The text, with a reference in place of a variable's value, though the file may no longer name that variable."""
-    for name, value in variables.recognisable().items():
-        if value in live:
-            return variables.reference(name).join(_keep_unless_from_variable(part, keep) for part in live.split(value))
-    return keep(live)

@@ -27,15 +27,17 @@ def test_no_secret_is_printed_or_saved(start, run, monkeypatch):
     edit("base_url: https://api.anthropic.com", "base_url: https://api.anthropic.com/${RECONCILER_PATH}")
     commit()
     monkeypatch.setenv("CODER_HEADER", "X-Proxy=canary-in-a-header")
-    coder.add_server("by-hand", url="https://canary-user:canary-pw@hand.example.com/mcp?token=canary-query&canary-bare")
+    coder.add_server(
+        "by-hand", url="https://canary-user:canary-pw@hand.example.com/mcp?token=canary-query&canary-b4Re9xQ2mZ7k"
+    )
     coder.add_server("docs", url="https://docs.example.com/mcp?token=canary-replaced")
     coder.add_provider(
         "by-hand", base_url="https://llm.example.com?key=canary-base", api_keys=["canary-key-by-hand-canary"]
     )
 
     def secrets(generation):
-        return {name: f'canary-{generation}<"{index}-canary' for index, name in enumerate(names)} | {
-            name: f"canary-{generation}-{name[11:]}" for name in re.findall(r"RECONCILER_\w+", IN_URLS)
+        return {name: f'canary-{generation}<"{index}-x7Kq2Lp9Zr4T-canary' for index, name in enumerate(names)} | {
+            name: f"canary-{generation}-{name[11:]}-x7Kq2Lp9Zr4T" for name in re.findall(r"RECONCILER_\w+", IN_URLS)
         }
 
     def do(*arguments, env):

@@ -1,0 +1,111 @@
+"""What counts as a secret, and what does not."""
+
+import random
+import string
+from pathlib import Path
+
+import pytest
+
+from reconciler.base.secret_forms import is_token_like
+from tests.support import servers, write_data
+
+TOKEN = "Zk8q3LmN0pXr7TbV2cYw"
+
+
+@pytest.mark.parametrize("alphabet", ["0123456789abcdef", string.ascii_letters + string.digits + "-_", string.digits])
+def test_drawn_tokens_are_recognised(alphabet):
+    draw = random.Random(1)
+    tokens = ["".join(draw.choices(alphabet, k=draw.randint(32, 64))) for _ in range(2000)]
+    assert [token for token in tokens if not is_token_like(token)] == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "repos,issues,pull_requests",
+        "2025-04-01-preview",
+        "Meta-Llama-3.1-70B-Instruct",
+        "claude-sonnet-4-5-20250929-v1",
+        "oauth-authorization-server",
+        "streamGenerateContent",
+        "contoso.onmicrosoft.com",
+    ],
+)
+def test_words_dates_and_model_names_are_not(text):
+    assert not is_token_like(text)
+
+
+@pytest.mark.parametrize(
+    ("live", "shown", "imported"),
+    [
+        ("/mcp?read_only=true&toolsets=repos,issues&flag", None, None),
+        (f"/s/{TOKEN}/mcp", "/s/***/mcp", "/s/${RECONCILER_WIKI_URL_PATH}/mcp"),
+        (f"/?id={TOKEN}&v=2", "/?id=***&v=2", "/?id=${RECONCILER_WIKI_URL_ID}&v=2"),
+        ("/?api_key=abc", "/?api_key=***", "/?api_key=${RECONCILER_WIKI_URL_API_KEY}"),
+        (f"/?{TOKEN}", "/?***", "/?${RECONCILER_WIKI_URL_QUERY}"),
+        (f"/?{TOKEN}=", "/?***", "/?${RECONCILER_WIKI_URL_QUERY}"),
+        ("/#token=abc", "/#token=***", "/#token=${RECONCILER_WIKI_URL_TOKEN}"),
+    ],
+)
+def test_only_credentials_in_a_url_are_masked_and_imported_as_variables(start, run, live, shown, imported):
+    host = "https://wiki.example.com"
+    start().add_server("wiki", url=host + live)
+    write_data(servers(wiki={"url": f"{host}/other"}), "other.yaml")
+    assert f"url: {host}{shown or live} -> " in run("plan", "-c", "other.yaml").stdout
+    run("import")
+    assert f"{host}{imported or live}" in Path("coder-agents.yaml").read_text()
+    assert run("plan").stdout.endswith("No changes.\n")
+
+
+def test_a_token_typed_into_a_path_still_loads_and_applies(start, run):
+    coder = start()
+    write_data(servers(wiki={"url": f"https://wiki.example.com/s/{TOKEN}/mcp"}))
+    run("apply", "--auto-approve")
+    assert TOKEN in coder.servers()["wiki"]["url"]
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "localhost:8080/mcp",
+        "urn:wiki",
+        "file:///srv/mcp",
+        "mcp:${HOST}/x",
+        "ftp://wiki.example.com/mcp",
+        "https://wiki.example.com/a b\\c",
+        "https://a$$b.example.com/${RECONCILER_X}/$$/$RECONCILER_X$",
+        "me:password@localhost/mcp?token=abc",
+        "https://wiki.example.com/#a=b?token=c",
+    ],
+)
+def test_whatever_url_coder_holds_an_import_loads_and_plans_empty(coder, run, url):
+    coder.add_server("wiki")
+    coder.edit_server("wiki", url=url)
+    run("import", "--target", "organizations.default.mcp_servers")
+    assert "password" not in Path("coder-agents.yaml").read_text()
+    assert run("plan").stdout.endswith("No changes.\n")
+
+
+def test_a_malformed_url_is_never_written(start, run):
+    coder = start()
+    write_data(servers(wiki={"url": "wiki.example.com/mcp"}))
+    assert "is not a whole URL" in run("apply", "--auto-approve", code=1).stderr
+    assert coder.writes == []
+
+
+def test_an_unused_variable_that_is_no_key_hides_nothing(start, run):
+    start().set_prompt("Deploy to eu-west-1.")
+    write_data({"system_prompt": {"text": "Deploy."}})
+    assert "Deploy to eu-west-1." in run("plan", env={"RECONCILER_REGION": "eu-west-1"}).stdout
+
+
+def test_a_dummy_key_that_the_file_spells_out_hides_nothing(start, run):
+    start()
+    write_data(servers(**{"lm-studio": {"url": "https://example.com/?k=${RECONCILER_KEY}"}}))
+    assert "mcp_servers.lm-studio" in run("plan", env={"RECONCILER_KEY": "lm-studio"}).stdout
+
+
+def test_a_key_is_recognised_by_its_form_where_no_variable_is_set(start, run):
+    start().add_server("wiki", description=f"Use sk-ant-{TOKEN * 2}, or https://example.com/?token={TOKEN}.")
+    write_data(servers(wiki={}))
+    assert "Use ***, or https://example.com/?token=***." in run("drift", code=2).stdout
