@@ -7,7 +7,6 @@ from typing import NamedTuple
 from reconciler.base.errors import ReconcilerError
 from reconciler.base.secret_forms import find_credentials
 from reconciler.base.words import count, suggestion
-from reconciler.lint.characters import check_characters
 from reconciler.lint.findings import RULES, Finding, line_at
 from reconciler.lint.instructions import check_instructions
 from reconciler.lint.mcp_file import Server, read_servers
@@ -16,6 +15,7 @@ from reconciler.lint.placement import Placement
 from reconciler.lint.repository import Repository
 from reconciler.lint.skills import check_skill
 from reconciler.lint.snapshot import MAX_RESOURCES, Kind, Resource, Snapshot
+from reconciler.lint.text import check_characters
 
 _REFUSED_ABOVE = 1000
 
@@ -26,6 +26,8 @@ class Report(NamedTuple):
     root: Path
     files: int
     findings: list[Finding]
+    top: Path | None
+    """The top of the git repository, if `root` is below it."""
 
     def total(self, level: str) -> int:
         return sum(finding.level == level for finding in self.findings)
@@ -35,7 +37,9 @@ def lint(root: Path, disabled: Iterable[str] = ()) -> Report:
     off = {_known(rule.strip()) for rules in disabled for rule in rules.split(",")}
     snapshot = Snapshot(Repository(root))
     findings = {finding for finding in check(snapshot) if finding.rule not in off}
-    return Report(root, len({resource.file for resource in snapshot.resources}), sorted(findings))
+    return Report(
+        root, len({resource.file for resource in snapshot.resources}), sorted(findings), snapshot.repository.top()
+    )
 
 
 def check(snapshot: Snapshot) -> Iterator[Finding]:
@@ -50,7 +54,9 @@ def check(snapshot: Snapshot) -> Iterator[Finding]:
         findings: list[Finding] = []
         if resource.kind is Kind.MCP:
             servers, findings = read_servers(resource.file, resource.text)
-            findings += [finding for server in servers for finding in check_server(resource.file, server)]
+            findings += [
+                finding for server in servers for finding in check_server(snapshot.repository, resource.file, server)
+            ]
         else:
             findings += check_characters(resource.file, resource.text, sanitized=resource.kind is Kind.INSTRUCTIONS)
         if resource.skill:

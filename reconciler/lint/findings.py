@@ -1,4 +1,4 @@
-"""The rules, and what they report. An error means that Coder loses something."""
+"""The rules, and what they report. An error means that Coder drops a file or a server, or changes a setting."""
 
 from typing import NamedTuple
 
@@ -16,7 +16,6 @@ RULES = {
     "skill-name": "error",
     "skill-shadowed": "error",
     "description-cut": "error",
-    "comment-in-code": "error",
     "mcp-json": "error",
     "mcp-entry": "error",
     "mcp-server": "error",
@@ -24,6 +23,7 @@ RULES = {
     "credential": "warning",
     "invisible-character": "warning",
     "description-missing": "warning",
+    "comment-in-code": "warning",
     "supporting-file": "warning",
     "duplicate-instructions": "warning",
     "unexpanded-import": "warning",
@@ -32,6 +32,9 @@ RULES = {
     "mcp-env": "warning",
     "mcp-ignored-field": "warning",
     "mcp-relative-path": "warning",
+    "mcp-platform": "warning",
+    "mcp-arguments": "warning",
+    "mcp-transport": "warning",
 }
 
 

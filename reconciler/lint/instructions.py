@@ -6,9 +6,9 @@ from collections.abc import Container, Iterator
 from reconciler.base.words import count
 from reconciler.coder.text import sanitize
 from reconciler.lint.findings import Finding, line_at
-from reconciler.lint.markdown import code_mask
 from reconciler.lint.repository import Repository
 from reconciler.lint.snapshot import Kind, Snapshot
+from reconciler.lint.text import code_mask
 
 
 def check_instructions(snapshot: Snapshot) -> Iterator[Finding]:

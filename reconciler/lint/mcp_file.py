@@ -7,8 +7,14 @@ from typing import NamedTuple
 from reconciler.lint.findings import Finding
 from reconciler.lint.json_tree import Value, parse
 
-_FIELDS = {"type": "string", "command": "string", "url": "string", "args": "list", "env": "object", "headers": "object"}
+FIELDS = {"type": "string", "command": "string", "url": "string", "args": "list", "env": "object", "headers": "object"}
+# These may hold a `command` or a `url` without being servers.
+_METADATA = ("inputs", "author", "owner", "repository", "bugs", "license", "metadata")
 _ALL_LOST = "so Coder starts none of the servers in this file."
+
+
+type Flaw = tuple[int, str, str, str]
+"""What is wrong with one server: the line, rule, message and fix."""
 
 
 class Server(NamedTuple):
@@ -23,6 +29,10 @@ class Server(NamedTuple):
 
     def items(self, field: str) -> list[Value]:
         return self.fields[field].children if field in self.fields else []
+
+    @property
+    def command_line(self) -> str:
+        return " ".join([self.text("command"), *(value.text for value in self.items("args"))])
 
     @property
     def transport(self) -> str:
@@ -70,15 +80,29 @@ def _check_shape(file: str, document: Value, section: Value | None) -> Iterator[
         if value.kind not in ("object", "null"):
             message = f"Expected an object and found a {value.kind}, {_ALL_LOST}"
             yield Finding(file, value.line, "mcp-json", message, fix)
-    if not (section and section.children):
-        for value in document.children:
-            if value.key and any(_looks_like_server(entry) for entry in (value, *value.children)):
-                message = f'Coder looks only under "mcpServers", so it starts nothing under "{value.key}".'
-                yield Finding(file, value.line, "mcp-json", message, fix)
+    known = {entry.key for entry in section.children} if section else set()
+    for value in document.children:
+        beside = value.key and value.key.casefold() not in ("mcpservers", *_METADATA)
+        if beside and any(stray.key not in known for stray in _servers_in(value)):
+            message = f'Coder looks only under "mcpServers", so it starts nothing under "{value.key}".'
+            yield Finding(file, value.line, "mcp-json", message, fix)
+    if looks_like_server(document) and not known:
+        yield Finding(file, document.line, "mcp-json", 'Coder starts only servers that are under "mcpServers".', fix)
 
 
-def _looks_like_server(value: Value) -> bool:
-    return any(child.key in ("command", "url") for child in value.children)
+def _servers_in(value: Value, depth: int = 3) -> Iterator[Value]:
+    if looks_like_server(value):
+        yield value
+    elif depth:
+        for child in value.children:
+            yield from _servers_in(child, depth - 1)
+
+
+def looks_like_server(value: Value) -> bool:
+    return any(
+        child.key.casefold() in ("command", "url", "serverurl", "httpurl") and child.kind != "object"
+        for child in value.children
+    )
 
 
 def _entry_faults(server: Server, entry: Value) -> Iterator[tuple[int, str, str]]:
@@ -96,7 +120,7 @@ def _entry_faults(server: Server, entry: Value) -> Iterator[tuple[int, str, str]
 
 def _wrong_types(name: str, entry: Value) -> Iterator[tuple[int, str, str]]:
     for field in entry.children:
-        expected = _FIELDS.get(field.key.casefold())
+        expected = FIELDS.get(field.key.casefold())
         if expected and field.kind not in (expected, "null"):
             yield field.line, f'"{field.key}" of {name} is not a JSON {expected}', f"Write it as a JSON {expected}."
         elif expected:

@@ -1,12 +1,14 @@
 """Prints a report as text, JSON or GitHub annotations."""
 
 import json
+import os
+import shlex
 from pathlib import Path
 
 import click
 
 from reconciler.base.secret_forms import mask_credentials
-from reconciler.base.terminal import show, visible_line
+from reconciler.base.terminal import say, show, visible_line
 from reconciler.base.words import count
 from reconciler.base.workflow_commands import annotation
 from reconciler.lint.check import Report
@@ -26,6 +28,11 @@ def print_report(report: Report, form: str) -> None:
         show(_summary(report))
     else:
         show("\n\n".join([*map(_as_text, findings), _summary(report)]))
+    if report.top:
+        say(
+            "Note: this is not the top of the git repository. Unless agents work in this folder, run: "
+            f"reconciler lint {visible_line(shlex.quote(os.path.relpath(report.top)))}"
+        )
 
 
 def _printable(root: Path, finding: Finding) -> Finding:
@@ -42,6 +49,6 @@ def _as_text(finding: Finding) -> str:
 
 def _summary(report: Report) -> str:
     if not report.files and not report.findings:
-        return "Found no skills, instruction files or .mcp.json. Is this the top of the repository?"
+        return "Found no skills, instruction files or .mcp.json."
     totals = f"{count(report.total('error'), 'error')}, {count(report.total('warning'), 'warning')}"
     return f"Checked {count(report.files, 'file')}: {totals if report.findings else 'no problems'}."

@@ -1,10 +1,12 @@
 """Files that are meant for an agent and lie where Coder does not look."""
 
 import os
+import posixpath
 import re
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterator
 
+from reconciler.base.words import count, listed
 from reconciler.coder.skills import MAX_CONTENT_BYTES, SkillError, parse_skill
 from reconciler.lint.findings import Finding
 from reconciler.lint.repository import Repository, join
@@ -35,6 +37,13 @@ class Placement:
         self.instructions = "\n".join(resource.text or "" for resource in snapshot.loaded(Kind.INSTRUCTIONS))
 
     def check(self) -> Iterator[Finding]:
+        """One finding for each mistake in each top-level folder: a set of plugins repeats one hundreds of times."""
+        alike: dict[tuple[str, str], list[Finding]] = defaultdict(list)
+        for finding in self._each_file():
+            alike[finding.file.partition("/")[0], finding.rule + finding.message].append(finding)
+        return (_as_one(sorted(findings)) for findings in alike.values())
+
+    def _each_file(self) -> Iterator[Finding]:
         for folder, entry in self._walk():
             path, name = join(folder, entry.name), entry.name.lower()
             if entry.is_symlink() and folder in self.snapshot.containers and _is_folder(entry):
@@ -105,9 +114,11 @@ class Placement:
 
     def _other(self, path: str, name: str) -> Iterator[Finding]:
         """Another tool's file is no mistake once Coder has one of its own, or is told where to look."""
-        if re.fullmatch(_NEAR_MCP, path.lower()):
+        near = re.fullmatch(_NEAR_MCP, path.lower())
+        if near or (name == MCP_FILE and "/" in path):
             if Kind.MCP not in self.kinds:
-                rule = "unread-file" if re.match(r"\.(cursor|vscode|gemini|windsurf)/", path) else "misplaced-file"
+                meant = near and not re.match(r"\.(cursor|vscode|gemini|windsurf)/", path)
+                rule = "misplaced-file" if meant else "unread-file"
                 message = f"Coder starts only the servers in {MCP_FILE} at the top of the repository."
                 yield Finding(path, 1, rule, message, f"Declare these servers in {MCP_FILE}.")
         elif re.fullmatch(_NEAR_INSTRUCTIONS, path.lower()):
@@ -122,6 +133,16 @@ class Placement:
         """A folder is reported once, however many of the names it uses."""
         present = [file for file in INSTRUCTION_FILES if file in self.repository.entries(folder)]
         return name != present[0] or any(join(folder, file) in self.instructions for file in present)
+
+
+def _as_one(findings: list[Finding]) -> Finding:
+    first, *others = findings
+    if not others:
+        return first
+    folder = posixpath.commonpath(finding.file for finding in findings)
+    names = listed((finding.file.removeprefix(f"{folder}/") for finding in others), most=3)
+    more = count(len(others), "more file")
+    return first._replace(message=f"{first.message} The same goes for {more} in {folder}/: {names}.")
 
 
 def _wrong_case(path: str, expected: str) -> Finding:

@@ -20,6 +20,11 @@ class Repository:
         self.root = root.resolve()
         self._listings: dict[str, Entries] = {}
 
+    def top(self) -> Path | None:
+        """The top of the git repository, if the root is below it. In a worktree or submodule, `.git` is a file."""
+        top = next((folder for folder in (self.root, *self.root.parents) if (folder / ".git").exists()), None)
+        return None if top == self.root else top
+
     def entries(self, folder: str, limit: int | None = None) -> Entries:
         """By exact name, since macOS and Windows hide wrong case. Empty if unreadable, or longer than `limit`."""
         if folder not in self._listings:

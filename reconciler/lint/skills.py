@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from reconciler.base.words import count
 from reconciler.coder.skills import INVALID_NAME, Skill, SkillError, comment_spans, is_valid_name, parse_skill
 from reconciler.lint.findings import Finding, line_at
-from reconciler.lint.markdown import code_mask
 from reconciler.lint.repository import Repository
+from reconciler.lint.text import code_mask
 
 _MAX_SUPPORTING_BYTES = 524_288
 _MAX_ERROR_BYTES = 4096

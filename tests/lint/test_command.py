@@ -34,13 +34,28 @@ def test_the_three_formats(run):
     }
 
 
-def test_warnings_alone_succeed(run):
-    skill(description='""')
+@pytest.mark.parametrize("parts", [{"description": '""'}, {"body": "`<!-- sample -->`"}])
+def test_warnings_alone_succeed(run, parts):
+    skill(**parts)
     assert run("lint").stdout.endswith("Checked 1 file: 0 errors, 1 warning.\n")
 
 
 def test_an_empty_folder_is_not_called_clean(run):
     assert run("lint").stdout.startswith("Found no skills, instruction files or .mcp.json.")
+
+
+@pytest.mark.parametrize("form", ["text", "json", "github"])
+@pytest.mark.parametrize("description", [None, "Sound", "Cut #12"])
+def test_a_subfolder_points_to_the_top_whatever_it_holds(run, monkeypatch, form, description):
+    write(".git/HEAD")
+    write("web/app/index.html")
+    if description:
+        skill(container="web/app/skills", description=description)
+    assert run("lint", "--format", form, code=None).stderr == ""
+    monkeypatch.chdir("web/app")
+    assert run("lint", "--format", form, code=None).stderr.endswith("run: reconciler lint ../..\n")
+    write(".git", "gitdir: elsewhere")
+    assert run("lint", "--format", form, code=None).stderr == ""
 
 
 def test_rules_can_be_switched_off(run, lint):

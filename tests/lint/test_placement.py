@@ -23,6 +23,7 @@ from tests.lint.files import skill, skill_text, write
         (".agents/skills/.mcp.json", "misplaced-file"),
         (".vscode/mcp.json", "unread-file"),
         ("web/AGENTS.md", "unread-file"),
+        ("web/.mcp.json", "unread-file"),
         ("web/.agents/skills/x/SKILL.md", "unread-file"),
         ("docs/agents.md", None),
         ("CLAUDE.local.md", None),
@@ -46,3 +47,19 @@ def test_files_for_other_tools_are_left_alone_once_coder_has_its_own(lint):
     write("submodule/.git")
     write("submodule/AGENTS.md")
     assert lint() == []
+
+
+def test_a_folder_of_unread_files_is_one_finding(run, lint):
+    for number in range(243):
+        skill(f"s{number:03}", container=f"plugins/p{number % 27:02}/skills")
+    for name in "ab":
+        skill(name, container=".coder/skills")
+    write("plugins/AGENTS.md")
+    assert lint() == [
+        ".coder/skills/a/SKILL.md:1 misplaced-file",
+        "plugins/AGENTS.md:1 unread-file",
+        "plugins/p00/skills/s000/SKILL.md:1 unread-file",
+    ]
+    output = run("lint", code=1).stdout
+    assert "The same goes for 1 more file in .coder/skills/: b/SKILL.md." in output
+    assert "The same goes for 242 more files in plugins/: p00/skills/s027/SKILL.md, " in output

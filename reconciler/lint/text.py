@@ -1,4 +1,4 @@
-"""Characters that the model reads and a reviewer does not see, and bytes that are not text."""
+"""What skills and instruction files share: where their code is, and characters that a reviewer does not see."""
 
 import re
 import unicodedata
@@ -9,6 +9,7 @@ from reconciler.base.words import count
 from reconciler.coder.text import sanitize
 from reconciler.lint.findings import Finding, line_at
 
+_CODE = r"^[ \t]*+(?P<fence>`{3,}+(?!.*`)|~{3,}+)(?s:.*?)(?:\n[ \t]*+(?P=fence)[`~]*+[ \t\r]*+$|\Z)|`[^`\n]++`"
 _ASCII_TEXT = bytes([9, 10, 13, *range(32, 127)])
 # Emoji and many scripts need a joiner or a selector after a character. A run of them could carry a message.
 _SHAPING = (
@@ -16,6 +17,14 @@ _SHAPING = (
     "|(?<=[0-9#*])\ufe0f(?=\u20e3)"
     "|(?<=\U0001f3f4)[\U000e0061-\U000e007a]{5}\U000e007f"
 )
+
+
+def code_mask(text: str) -> bytearray:
+    """For each character, whether it is in a fenced block or in inline code. A parser would cost too much."""
+    mask = bytearray(len(text))
+    for found in re.finditer(_CODE, text, re.MULTILINE):
+        mask[found.start() : found.end()] = b"\1" * len(found[0])
+    return mask
 
 
 def check_characters(file: str, text: str, *, sanitized: bool) -> Iterator[Finding]:
