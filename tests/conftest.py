@@ -1,16 +1,27 @@
 import os
 from contextlib import ExitStack
 
+import click
 import pytest
 from click.testing import CliRunner
 
 from reconciler.cli import cli
 from reconciler.coder import client
 from reconciler.sandbox import Sandbox
-from tests.dashboard import USERS, Dashboard
+from tests import disposable
+from tests.dashboard import Dashboard
 from tests.support import EXPERIMENTS, VERSIONS
 
-REAL_URL = os.environ.get("E2E_CODER_URL")
+REAL_URL = os.environ.get(disposable.URL_VARIABLE)
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", f"real: runs on the Coder that {disposable.URL_VARIABLE} names")
+    if REAL_URL:
+        try:
+            disposable.loopback(REAL_URL)
+        except click.ClickException as error:
+            raise pytest.UsageError(f"{disposable.URL_VARIABLE}: {error.message}") from None
 
 
 @pytest.fixture(autouse=True)
@@ -51,12 +62,12 @@ def start(monkeypatch):
         yield start
 
 
-@pytest.fixture(params=["real"] if REAL_URL else VERSIONS)
+@pytest.fixture(params=[pytest.param("real", marks=pytest.mark.real)] if REAL_URL else VERSIONS)
 def coder(request, start, monkeypatch):
     """A fresh deployment of each version, or the disposable server that E2E_CODER_URL names, wiped."""
     if not REAL_URL:
         return start(request.param)
-    tokens = {user: os.environ[f"E2E_CODER_{user.upper().replace('-', '_')}_TOKEN"] for user in USERS}
+    tokens = {user: os.environ[disposable.token_variable(user)] for user in (disposable.OWNER, *disposable.ROLES)}
     monkeypatch.setenv("CODER_URL", REAL_URL)
     monkeypatch.setenv("CODER_SESSION_TOKEN", tokens["owner"])
     dashboard = Dashboard(REAL_URL, tokens)
