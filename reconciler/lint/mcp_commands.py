@@ -31,6 +31,9 @@ def check_command(repository: Repository, server: Server) -> Iterator[Flaw]:
         return
     if any("\0" in value.text for value in (command, *args)):
         yield command.line, "mcp-server", "no command can hold a NUL, so it never starts.", "Remove the \\u0000."
+    elif command.text != command.text.strip():
+        message = "there is a space before or after the command, so Coder finds no such program."
+        yield command.line, "mcp-server", message, "Remove the space."
     elif _is_command_line(command.text):
         message = "Coder uses no shell and takes all of the command as a program's name, so it never starts."
         yield (
@@ -49,7 +52,7 @@ def check_command(repository: Repository, server: Server) -> Iterator[Flaw]:
 
 def _is_command_line(command: str) -> bool:
     """A space may also be part of a folder's name, as in `/opt/My Tools/server`."""
-    if command != command.strip() or command[0] in "'\"":
+    if command[0] in "'\"":
         return True
     if not re.match(_PATH_START, command):
         return len(command.split()) > 1

@@ -1,15 +1,27 @@
 """Reads `.mcp.json` as Coder does, and reports what costs it every server in the file."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from reconciler.lint.findings import Finding
 from reconciler.lint.json_tree import Value, parse
+from reconciler.lint.text import described
 
 FIELDS = {"type": "string", "command": "string", "url": "string", "args": "list", "env": "object", "headers": "object"}
 # These may hold a `command` or a `url` without being servers.
 _METADATA = ("inputs", "author", "owner", "repository", "bugs", "license", "metadata")
+# By the text at which the parser stopped.
+_SYNTAX_FIXES = {
+    r"\A\ufeff": "The file starts with a byte order mark. Save it as UTF-8 without one.",
+    r"\A(?:\udcff\udcfe|\udcfe\udcff)": "The file is UTF-16. Save it as UTF-8.",
+    r"```": "Remove the Markdown fence around the JSON.",
+    r"//|/\*|#": "Remove the comment.",
+    r",\s*[\]}]": "Remove the comma after the last item.",
+    r"'": "Use double quotes.",
+    r"\\": "Double each backslash.",
+}
 _ALL_LOST = "so Coder starts none of the servers in this file."
 
 
@@ -44,8 +56,7 @@ def read_servers(file: str, text: str) -> tuple[list[Server], list[Finding]]:
         document = parse(text)
     except json.JSONDecodeError as error:
         message = f"This is not strict JSON at column {error.colno}, {_ALL_LOST}"
-        fix = "Use double quotes, no comments and no trailing commas, and save as UTF-8 without a byte order mark."
-        return [], [Finding(file, error.lineno, "mcp-json", message, fix)]
+        return [], [Finding(file, error.lineno, "mcp-json", message, _syntax_fix(text, error.pos))]
     section = _fields(document).get("mcpservers")
     findings = list(_check_shape(file, document, section))
     entries: dict[str, Value] = {}
@@ -59,6 +70,17 @@ def read_servers(file: str, text: str) -> tuple[list[Server], list[Finding]]:
         for line, problem, fix in _entry_faults(server, entries[server.name]):
             findings.append(Finding(file, line, "mcp-entry", f"{problem}, {_ALL_LOST}", fix))
     return servers, findings
+
+
+def _syntax_fix(text: str, index: int) -> str:
+    if not text.strip():
+        return 'The file is empty. Remove it, or write {"mcpServers": {}}.'
+    for pattern, fix in _SYNTAX_FIXES.items():
+        if re.compile(pattern).match(text, index):
+            return fix
+    if not text[index : index + 1].isascii():
+        return f"There is {described(text[index])} here. Use plain spaces and straight double quotes."
+    return "Look for a missing comma, bracket or double quote here or just before."
 
 
 def _fields(parent: Value) -> dict[str, Value]:

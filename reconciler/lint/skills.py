@@ -7,23 +7,23 @@ from reconciler.base.words import count
 from reconciler.coder.skills import INVALID_NAME, Skill, SkillError, comment_spans, is_valid_name, parse_skill
 from reconciler.lint.findings import Finding, line_at
 from reconciler.lint.repository import Repository
-from reconciler.lint.text import code_mask
+from reconciler.lint.text import code_mask, described
 
 _MAX_SUPPORTING_BYTES = 524_288
 _MAX_ERROR_BYTES = 4096
 
-# By a phrase of the parser's error. The first match is used.
+# By what the file starts with. The first match is used.
 _FIXES = {
-    "opening frontmatter": "Start the file with `---` on its first line, and save it as UTF-8 with LF line ends.",
-    "closing frontmatter": "End the frontmatter with a line `---`.",
-    "must be a string": "Write the description as text, in quotes.",
-    "already defined": "Remove one of the two.",
-    "control character": "Remove the character, and save the file as UTF-8.",
-    "escape character": "Use single quotes, or double the backslash.",
-    "key: value": "Write each field as `key: value`, with a space after the colon.",
-    "expected ':'": "Indent a line that continues a value, and put a space after each key's colon.",
-    "": "Put the whole value in quotes, and indent with spaces.",
+    r"\udcff\udcfe|\udcfe\udcff": "The file is UTF-16. Save it as UTF-8.",
+    r"[^\n]*?\r[^\n]": "The lines end in a bare CR. Save the file with LF line ends.",
+    r"(?!\ufeff?[^\S\n]*---[^\S\n]*$)": "Start the file with `---` on its first line.",
+    r"(?!(?s:.*?)\n[^\S\n]*---[^\S\n]*$)": "End the frontmatter with a line `---`.",
 }
+# A wide or no-break space where YAML needs a plain one, a control character, or a byte that is not UTF-8.
+_UNSEEN = r"^(?:[\w-]+:| *)[\xa0\u2000-\u200b\u202f\u3000]|[\0-\x08\v\f\x0e-\x1f\x7f-\x84\x86-\x9f\udc80-\udcff]"
+_USUAL_FIX = (
+    "Write each field once, as `key: value`. Put text in single quotes, and indent with spaces where it continues."
+)
 
 
 def load_skill(file: str, folder: str, text: str) -> tuple[Skill | None, list[Finding]]:
@@ -31,14 +31,22 @@ def load_skill(file: str, folder: str, text: str) -> tuple[Skill | None, list[Fi
     try:
         skill = parse_skill(text)
     except SkillError as error:
-        if error.message == INVALID_NAME:
-            message = "The frontmatter has no name that is text, so Coder drops the skill."
-            return None, [Finding(file, error.line, "skill-name", message, f'Write `name: "{folder}"`.')]
-        fix = next(fix for phrase, fix in _FIXES.items() if phrase in error.detail)
-        return None, [Finding(file, error.line, "skill-frontmatter", f"Coder drops the skill: {error.detail}.", fix)]
+        return None, [_unparsed(file, folder, text, error)]
     if skill.name == folder and is_valid_name(folder):
         return skill, []
     return None, list(_bad_name(file, folder, skill))
+
+
+def _unparsed(file: str, folder: str, text: str, error: SkillError) -> Finding:
+    line = error.line
+    fix = next((fix for pattern, fix in _FIXES.items() if re.match(pattern, text, re.MULTILINE)), "")
+    if not fix and (unseen := re.search(_UNSEEN, text.partition("\n---")[0], re.MULTILINE)):
+        line = line_at(text, unseen.start())
+        fix = f"This line has {described(unseen[0][-1])}. Remove it, or type a plain space."
+    if error.message == INVALID_NAME:
+        message = "The frontmatter has no name that is text, so Coder drops the skill."
+        return Finding(file, line, "skill-name", message, fix or f'Write `name: "{folder}"`.')
+    return Finding(file, line, "skill-frontmatter", f"Coder drops the skill: {error.detail}.", fix or _USUAL_FIX)
 
 
 def _bad_name(file: str, folder: str, skill: Skill) -> Iterator[Finding]:

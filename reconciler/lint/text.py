@@ -27,6 +27,12 @@ def code_mask(text: str) -> bytearray:
     return mask
 
 
+def described(char: str) -> str:
+    if unicodedata.category(char) == "Cs":
+        return "a byte that is not UTF-8"
+    return f"U+{ord(char):04X} ({unicodedata.name(char, 'a control character').lower()})"
+
+
 def check_characters(file: str, text: str, *, sanitized: bool) -> Iterator[Finding]:
     """`sanitized` says whether Coder's sanitizer sees the text before the model does."""
     text = text.removeprefix("\ufeff")

@@ -156,3 +156,26 @@ def test_one_bad_entry_is_said_to_cost_the_others(run):
 def test_a_finding_names_its_cause(run, entry, words):
     declare(entry)
     assert words in run("lint", code=None).stdout
+
+
+@pytest.mark.parametrize(
+    ("content", "fix"),
+    [
+        ("\n", "The file is empty."),
+        ("\ufeff{}", "The file starts with a byte order mark."),
+        ("{}".encode("utf-16"), "The file is UTF-16."),
+        ("```json\n{}\n```", "Remove the Markdown fence"),
+        ("// Ours\n{}", "Remove the comment."),
+        ('{"mcpServers": {},\n}', "Remove the comma"),
+        ("{'mcpServers': {}}", "Use double quotes."),
+        ('{"a": "C:\\Users"}', "Double each backslash."),
+        ('{"mcpServers":\xa0{}}', "There is U+00A0 (no-break space) here."),
+        ("{\u201cmcpServers\u201d: {}}", "There is U+201C (left double quotation mark) here."),
+        ('{"mcpServers": {', "Look for a missing comma, bracket"),
+        ('{"mcpServers": {"a": {"command": " npx "}}}', "Remove the space."),
+    ],
+    ids=ascii,
+)
+def test_a_file_as_people_save_it_gets_its_own_fix(run, content, fix):
+    write(".mcp.json", content)
+    assert f"Fix: {fix}" in run("lint", code=1).stdout

@@ -86,3 +86,22 @@ def test_a_linked_file_that_is_cut(lint):
     write("skills/x/a.md", "x" * 524_288)
     write("skills/x/b.md", "x" * 524_289)
     assert lint() == [f"{FILE}:6 supporting-file"]
+
+
+@pytest.mark.parametrize(
+    ("content", "fix"),
+    [
+        (skill_text().encode("utf-16"), "The file is UTF-16."),
+        (skill_text().replace("\n", "\r"), "The lines end in a bare CR."),
+        (skill_text().replace(" ", "\xa0"), "This line has U+00A0 (no-break space)."),
+        (skill_text(description="Café").encode("latin-1"), "This line has a byte that is not UTF-8."),
+        (skill_text(description="a\x1b[0m"), "This line has U+001B (a control character)."),
+        (f"\n{skill_text()}", "Start the file with `---`"),
+        ("---\r\nname: x\r\n", "End the frontmatter"),
+        (skill_text(description="Use when: asked").replace("\n", "\r\n"), "Write each field once"),
+    ],
+    ids=lambda value: ascii(value)[:40],
+)
+def test_a_file_as_people_save_it_gets_its_own_fix(run, content, fix):
+    write(FILE, content)
+    assert f"Fix: {fix}" in run("lint", code=1).stdout
