@@ -4,12 +4,14 @@ import threading
 from base64 import b64encode
 
 import anyio
+import pytest
 from mcp import MCPError
 from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response, StreamingResponse
 
 from tests.support import write_data
 
 SECRET = "s3cret.value-0123456789"
+UNSUPPORTED = {"code": -32022, "message": "No", "data": {"supported": ["2026-07-28"], "requested": "2025-11-25"}}
 ENV = {"RECONCILER_KEY": SECRET}
 KEY = {"auth_type": "api_key", "api_key_header": "X-Key", "api_key_value": "Bearer ${RECONCILER_KEY}"}
 
@@ -91,9 +93,10 @@ def test_one_bad_server_does_not_hide_the_others(check, serve, transport):
     assert found["refusing"]["errors"] == ["It answered 503. Run again later."]
 
 
-def test_a_server_without_the_handshake_lists_its_tools_with_a_warning(check, serve):
+@pytest.mark.parametrize("body", [None, {"jsonrpc": "2.0", "id": None, "error": UNSUPPORTED}])
+def test_a_server_without_the_handshake_lists_its_tools_with_a_warning(check, serve, body):
     def only_newest(seen):
-        return seen.headers.get("mcp-protocol-version") != "2026-07-28" and Response(status_code=400)
+        return seen.headers.get("mcp-protocol-version") != "2026-07-28" and JSONResponse(body, status_code=400)
 
     newest, broken = serve("t", gate=only_newest), serve(gate=lambda seen: Response(status_code=400))
     found = check({"newest": newest.block(), "broken": broken.block()}, code=1)
