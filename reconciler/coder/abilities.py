@@ -29,6 +29,10 @@ class Family(NamedTuple):
 
 
 CHAT_CONFIG = Family("Agents settings", ("/api/v2/chats/config", "/api/experimental/chats/config"), "/retention-days")
+MOVED_SETTINGS = {
+    route: Family(CHAT_CONFIG.name, CHAT_CONFIG.paths, route) for route in ("/advisor", "/computer-use-provider")
+}
+"""These left /api/experimental later than the other settings, so each has its own probe."""
 MODELS = Family(
     "models",
     (

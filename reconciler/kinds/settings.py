@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, override
 
 from pydantic import AfterValidator, WithJsonSchema
 
-from reconciler.coder.abilities import CHAT_CONFIG, OWNER, OWNER_OR_AUDITOR, Family, Need
+from reconciler.coder.abilities import CHAT_CONFIG, MOVED_SETTINGS, OWNER, OWNER_OR_AUDITOR, Family, Need
 from reconciler.coder.audit import Trail
 from reconciler.resources.item import Change, Item, Section, Values
 from reconciler.resources.kind import VALUE, Kind
@@ -158,7 +158,7 @@ class Experiment(Setting):
 
     @override
     def url(self, live: Live) -> str:
-        return EXPERIMENTAL + self.route
+        return (live.server.route(MOVED_SETTINGS[self.route]) or EXPERIMENTAL) + self.route
 
 
 SETTINGS = (
