@@ -46,6 +46,11 @@ class Dashboard:
     def config_path(self, name):
         return f"{EXPERIMENTAL if self.is_2_36 else '/api/v2/chats/config'}/{name}"
 
+    def moved_path(self, name):
+        """For `advisor` and `computer-use-provider`, which left /api/experimental later than the other settings."""
+        early = self.call("GET", "/api/v2/buildinfo")["version"].startswith(("v2.36", "v2.37", "v2.38"))
+        return f"{EXPERIMENTAL if early else '/api/v2/chats/config'}/{name}"
+
     def models_path(self, org="default"):
         return "/api/experimental/chats/model-configs" if self.is_2_36 else f"/api/v2/organizations/{org}/chats/models"
 
@@ -112,8 +117,8 @@ class Dashboard:
         self.call("PUT", self.config_path("plan-mode-instructions"), {"plan_mode_instructions": ""})
         for name, body in SETTING_DEFAULTS.items():
             self.call("PUT", self.config_path(name), body)
-        self.call("PUT", f"{EXPERIMENTAL}/advisor", {})
-        self.call("PUT", f"{EXPERIMENTAL}/computer-use-provider", {"provider": "anthropic"})
+        self.call("PUT", self.moved_path("advisor"), {})
+        self.call("PUT", self.moved_path("computer-use-provider"), {"provider": "anthropic"})
         for context in ("general", "explore", "title_generation", "compaction"):
             per_organization = f"/api/v2/organizations/default/chats/model-overrides/{context}"
             self.call("PUT", self.config_path(f"model-override/{context}") if self.is_2_36 else per_organization, {})

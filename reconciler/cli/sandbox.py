@@ -23,11 +23,14 @@ def _names(ctx: click.Context, param: click.Parameter, value: str) -> list[str]:
 @click.option(
     "--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="0, the default, picks a free port."
 )
-@click.option("--coder-version", default="2.39", metavar="V", help="2.36, 2.37 or 2.39, the default.")
+@click.option("--coder-version", default="2.39", metavar="V", help="2.36, 2.37, 2.39 (the default) or main.")
 @click.option("--organizations", default="", callback=_names, metavar="A,B", help="Organizations besides `coder`.")
 @click.option("--experiments", default="", callback=_names, metavar="A,B", help="Experiments, such as chat-advisor.")
 @click.option("--latency-ms", type=click.IntRange(0), default=0, metavar="N", help="Delay every answer.")
-def command(port: int, coder_version: str, organizations: list[str], experiments: list[str], latency_ms: int) -> None:
+@click.option("--unlicensed", is_flag=True, help="Refuse groups, budgets and prices, as Coder does with no licence.")
+def command(
+    port: int, coder_version: str, organizations: list[str], experiments: list[str], latency_ms: int, unlicensed: bool
+) -> None:
     """Serve a stand-in Coder on 127.0.0.1, to try things on.
 
     Once it is ready it prints export lines for its URL and tokens. Everything is kept in memory, and is gone
@@ -39,7 +42,7 @@ def command(port: int, coder_version: str, organizations: list[str], experiments
       reconciler sandbox --coder-version 2.36 --port 3000
     """
 
-    box = Sandbox(coder_version, organizations, latency_ms, port, experiments)
+    box = Sandbox(coder_version, organizations, latency_ms, port, experiments, licensed=not unlicensed)
     # SIGINT too, because a shell starts a background job with it ignored.
     previous = {stop: signal.signal(stop, signal.default_int_handler) for stop in (signal.SIGINT, signal.SIGTERM)}
     try:

@@ -3,7 +3,7 @@
 import json
 import threading
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from email.message import Message
 from typing import Any, Self
@@ -12,13 +12,16 @@ from reconciler.base.errors import CoderError, ReconcilerError
 from reconciler.coder.text import DEFAULT_PROMPT_CAP
 from reconciler.sandbox import api, conversation, provisioning, tokens
 from reconciler.sandbox.faults import Fault, Faults
+from reconciler.sandbox.newer import Plantings
 from reconciler.sandbox.rate_limit import RateLimit
 from reconciler.sandbox.releases import release_named
 from reconciler.sandbox.routes import bedrock, chats, mcp_servers
 from reconciler.sandbox.script import Script
 from reconciler.sandbox.server import HOST, Server
-from reconciler.sandbox.state import State, new_id
+from reconciler.sandbox.state import State, User, new_id
 from reconciler.sandbox.wire import Json, Request, Response, internal_error
+
+type Rewrite = Callable[[str, str, Any], Any]
 
 _BROWSER = "Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0"
 
@@ -43,7 +46,7 @@ class Sandbox:
         provisioning.check_choice("model ACL shape", model_acl_shape, ("lists", "maps"))
         provisioning.check_choice("skill variant", skill_variant, ("A", "B", "C"))
         if max_prompt_bytes and not release.configurable_prompt_cap:
-            raise ReconcilerError(f"Coder {version} has a fixed prompt cap. max_prompt_bytes needs 2.39.")
+            raise ReconcilerError(f"Coder {version} has a fixed prompt cap. max_prompt_bytes needs 2.39 or later.")
         cap = max_prompt_bytes or DEFAULT_PROMPT_CAP
         self._state = State(release, tuple(experiments), licensed, model_acl_shape, skill_variant, cap)
         provisioning.install(self._state, organizations)
@@ -54,6 +57,8 @@ class Sandbox:
         self._port = port
         self._lock = threading.RLock()
         self._faults = Faults()
+        self._plantings = Plantings()
+        self._rewrite: Rewrite | None = None
         self._rate_limit = RateLimit(rate_limit or 0)
         self._crash: BaseException | None = None
 
@@ -87,11 +92,10 @@ class Sandbox:
         headers["User-Agent"] = _BROWSER
         raw = b"" if body is None else json.dumps(body, ensure_ascii=False).encode(errors="backslashreplace")
         request = Request.parse(method.upper(), path, headers, raw)
-        with self._lock:
-            response = api.answer(self._state, request, new_id(), user=provisioning.user_named(self._state, user))
+        response = self._handle(request, new_id(), user=provisioning.user_named(self._state, user))
         if response.headers.get("Content-Type", "").startswith("text/html"):
             raise ReconcilerError(f"{path} is not an API path. Start it with /api/v2 or /api/experimental.")
-        result = json.loads(response.content) if response.content else None
+        result = response.parsed()
         if response.status >= 400:
             reason = result["message"] if result else ""
             raise CoderError(f"{method} {path} answered {response.status}: {result}", response.status, reason)
@@ -102,6 +106,32 @@ class Sandbox:
 
     def clear_faults(self) -> None:
         self._faults.clear()
+
+    def rewrite(self, hook: Rewrite | None) -> None:
+        """Passes each JSON answer over HTTP, errors too, through `hook(method, path, body)`. None removes the hook.
+
+        The hook returns the new body, or changes `body` in place and returns None. What is stored stays as it is, and
+        `call` still shows it.
+        """
+        self._rewrite = hook
+
+    def plant(self, target: Json | str, values: Mapping[str, Any]) -> None:
+        """Stores fields or enum values that only a newer Coder would know.
+
+        `target` is a row with an `id`, as `call` returned it, or the path of a setting. Keys may be dotted.
+
+            box.plant(server, {"availability": "on_request", "timeout_seconds": 30})
+            box.plant(model, {"model_config.provider_options.anthropic.speed": "fast"})
+            box.plant("/api/v2/chats/config/advisor", {"max_output_tokens": 2**31})
+
+        A value shows in every answer with its row, to `call` too, and an update may send it back. It is lost to a
+        PATCH that names its top-level field without it, and to a PUT without it.
+        """
+        with self._lock:
+            if isinstance(target, str):
+                self._plantings.add(target, self.call("GET", target), values)
+            else:
+                self._plantings.add(target["id"], target, values)
 
     def script(self, model: Script | None) -> None:
         """Decides how the model answers each new chat. None goes back to the default model.
@@ -166,7 +196,9 @@ class Sandbox:
     def mcp_secrets(self, org_name: str, slug: str) -> Json:
         with self._lock:
             server = provisioning.organization_named(self._state, org_name).servers_by_slug[slug]
-            return {field: server.fields[field] for field in mcp_servers.SECRETS}
+            return {
+                field: server.fields[field] for field in mcp_servers.known(mcp_servers.SECRETS, self._state.release)
+            }
 
     def _respond(self, request: Request) -> Response | None:
         user = tokens.holder(self._state, request)
@@ -204,10 +236,20 @@ class Sandbox:
     def _answer(self, request: Request, request_id: str, ignored_fields: list[str]) -> Response:
         response, headers = self._rate_limit.admit(request, tokens.holder(self._state, request))
         if response is None:
-            with self._lock:
-                response = api.answer(self._state, request, request_id, ignored_fields)
+            response = self._handle(request, request_id, ignored_fields)
+        if self._rewrite and (body := response.parsed()) is not None:
+            rewritten = self._rewrite(request.method, request.path, body)
+            response = response.with_json(body if rewritten is None else rewritten)
         response.headers |= headers
         return response
+
+    def _handle(
+        self, request: Request, request_id: str, ignored_fields: Sequence[str] = (), user: User | None = None
+    ) -> Response:
+        with self._lock:
+            return self._plantings.around(
+                request, lambda known: api.answer(self._state, known, request_id, ignored_fields, user)
+            )
 
     def _strike(self, request: Request, faults: list[Fault]) -> None:
         for fault in faults:

@@ -50,6 +50,10 @@ class Call:
         if not self.can(action, resource, organization):
             raise not_found()
 
+    def need_licence(self, feature: str) -> None:
+        if not self.state.licensed:
+            raise Refusal(403, f"{feature} is a Premium feature. Contact sales!")
+
     def uuid(self, param: str, message: str = "") -> str:
         parsed = as_uuid(self.params[param])
         if parsed is None:

@@ -121,7 +121,7 @@ def shape(release: Release) -> Json:
     else:
         tree["openai_config"] = {"use_responses_api": bool}
         thinking["thinking_level"] = str
-    if release.name == "2.39":
+    if release.unreleased:
         tree["openai_config"]["reasoning_model"] = bool
         openai["reasoning_mode"] = str
     tree["provider_options"] = {

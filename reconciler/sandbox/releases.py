@@ -1,6 +1,6 @@
 """What differs between the Coder versions on offer."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from reconciler.base.errors import ReconcilerError
 
@@ -25,13 +25,20 @@ class Release:
     """Without the role `agents-access`."""
     early_compression: bool = False
     """A model with a very large context compacts at 30 percent by default."""
+    advisor_experiment: str = "chat-advisor"
+    """Empty once the advisor needs none."""
+    claude_platform: bool = False
+    unreleased: bool = False
+    """Has what is merged into Coder but in no known release."""
 
     @property
     def build(self) -> str:
-        return f"v{self.name}.0+5a9db0c"
+        return "v2.40.0-devel+5a9db0c" if self.unreleased else f"v{self.name}.0+5a9db0c"
 
 
-_AUDITED_2_36 = frozenset({"ai_provider", "ai_provider_key", "template", "user_skill"})
+_AUDITED_2_36 = frozenset(
+    {"ai_provider", "ai_provider_key", "group_ai_budget", "template", "user_ai_budget_override", "user_skill"}
+)
 _AUDITED_2_37 = _AUDITED_2_36 | {
     "chat_instruction_settings",
     "chat_model_config",
@@ -52,14 +59,21 @@ RELEASES = {
         audits_advisor=True,
         members_can_chat=True,
         early_compression=True,
+        advisor_experiment="",
+        claude_platform=True,
     ),
 }
+RELEASES["main"] = replace(
+    RELEASES["2.39"], name="main", audited=RELEASES["2.39"].audited | {"organization_skill"}, unreleased=True
+)
 
 ALL = tuple(RELEASES)
 ONLY_2_36 = ALL[:1]
 UNTIL_2_37 = ALL[:2]
 SINCE_2_37 = ALL[1:]
 SINCE_2_39 = ALL[2:]
+ONLY_2_39 = ALL[2:3]
+ONLY_MAIN = ALL[3:]
 
 
 def release_named(version: str) -> Release:

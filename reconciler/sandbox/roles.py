@@ -1,18 +1,24 @@
 """What Coder's built-in roles may do."""
 
-from reconciler.sandbox.releases import SINCE_2_39
+from reconciler.sandbox.releases import ALL, ONLY_MAIN, SINCE_2_37, SINCE_2_39
 from reconciler.sandbox.state import Organization, Shared, State, User
 
 _ACTIONS = frozenset({"create", "read", "update", "delete", "share"})
 _READ = frozenset({"read"})
 _PEOPLE = ("group", "organization_member", "user")
 
-_PER_ORGANIZATION = ("chat_model_config", "mcp_server_config")
+_ONLY_IN = {
+    **dict.fromkeys(("ai_model_price", "chat_model_config", "mcp_server_config"), SINCE_2_37),
+    "chat_project": SINCE_2_39,
+    "organization_skill": ONLY_MAIN,
+}
 _RESOURCES = {"ai_provider", "audit_log", "deployment_config", "organization", "template", "user_skill", "workspace"}
-_RESOURCES |= {*_PEOPLE, *_PER_ORGANIZATION, "chat", "chat_project"}
+_RESOURCES |= {*_PEOPLE, *_ONLY_IN, "chat"}
 
 _ADMIN = dict.fromkeys(_RESOURCES, _ACTIONS)
-_AUDITOR = dict.fromkeys(("audit_log", "chat_model_config", "organization", "template", *_PEOPLE), _READ)
+_AUDITOR = dict.fromkeys(
+    ("audit_log", "chat_model_config", "organization", "organization_skill", "template", *_PEOPLE), _READ
+)
 _TEMPLATE_ADMIN = {**dict.fromkeys(("organization", *_PEOPLE), _READ), "template": _ACTIONS}
 _USER_ADMIN = {**dict.fromkeys(_PEOPLE, _ACTIONS), "organization": _READ}
 
@@ -39,9 +45,7 @@ ORGANIZATION_ROLES = {
 
 
 def known(state: State, resource: str) -> bool:
-    if resource == "chat_project":
-        return state.release.name in SINCE_2_39
-    return resource in _RESOURCES and (state.release.per_organization or resource not in _PER_ORGANIZATION)
+    return resource in _RESOURCES and state.release.name in _ONLY_IN.get(resource, ALL)
 
 
 def allowed(user: User, action: str, resource: str, organization_id: str = "") -> bool:

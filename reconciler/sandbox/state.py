@@ -35,8 +35,18 @@ class Row:
         return {"created_at": self.created_at, "updated_at": self.updated_at or self.created_at}
 
 
+@dataclass(kw_only=True)
+class Shared(Row):
+    """A row with an access list: the ids that may read it."""
+
+    groups: frozenset[str] = frozenset()
+    users: frozenset[str] = frozenset()
+
+
 @dataclass
-class Skill(Row):
+class Skill(Shared):
+    """Only an organization's has anybody on its access list."""
+
     name: str
     description: str = ""
     content: str = ""
@@ -67,6 +77,7 @@ class User(Row):
     provider_keys: dict[str, str] = field(default_factory=dict, repr=False)
     skills: dict[str, Skill] = field(default_factory=dict)
     projects: dict[str, Project] = field(default_factory=dict)
+    budget: Budget | None = None
 
     @property
     def email(self) -> str:
@@ -78,6 +89,14 @@ class Group:
     id: str
     name: str
     members: dict[str, User]
+    budget: Budget | None = None
+
+
+@dataclass
+class Budget(Row):
+    group: Group
+    limit: int
+    """Millionths of a dollar a month."""
 
 
 @dataclass
@@ -100,14 +119,6 @@ class Provider(Row):
     @property
     def usable(self) -> bool:
         return self.enabled and not self.deleted
-
-
-@dataclass(kw_only=True)
-class Shared(Row):
-    """A row with an access list: the ids that may read it."""
-
-    groups: frozenset[str]
-    users: frozenset[str] = frozenset()
 
 
 @dataclass
@@ -150,6 +161,8 @@ class Organization(Row):
     servers_by_slug: dict[str, McpServer] = field(default_factory=dict)
     templates: dict[str, Template] = field(default_factory=dict)
     """By lower-case name."""
+    skills: dict[str, Skill] = field(default_factory=dict)
+    members_can_disable_skills: bool = False
     system_prompt: str = ""
 
 
@@ -205,6 +218,7 @@ class State:
     seeded_providers: list[Json] = field(default_factory=list)
     templates: dict[str, Template] = field(default_factory=dict)
     projects: dict[str, Project] = field(default_factory=dict)
+    prices: dict[tuple[str, str], Json] = field(default_factory=dict)
     chats: dict[str, Chat] = field(default_factory=dict)
     message_ids: Iterator[int] = field(default_factory=lambda: itertools.count(1))
     script: Script | None = None

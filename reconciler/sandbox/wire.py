@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from email.message import Message
 from functools import cached_property
 from typing import Any, Self
@@ -66,6 +66,14 @@ class Response:
     @classmethod
     def text(cls, status: int, text: str, media_type: str) -> Self:
         return cls(status, text.encode(errors="replace"), {"Content-Type": f"{media_type}; charset=utf-8"})
+
+    def parsed(self) -> Any:
+        """None unless the content is JSON."""
+        is_json = self.headers.get("Content-Type", "").startswith("application/json")
+        return json.loads(self.content) if is_json else None
+
+    def with_json(self, value: Any) -> Self:
+        return replace(self, content=self.json(self.status, value).content)
 
 
 class Refusal(Exception):

@@ -14,7 +14,7 @@ from tests.support import ROOT
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_it_serves_until_told_to_stop(stop):
     options = ["--coder-version", "2.37", "--organizations", "payments, data", "--experiments", "chat-advisor"]
-    command = [sys.executable, "-m", "reconciler", "sandbox", *options]
+    command = [sys.executable, "-m", "reconciler", "sandbox", "--unlicensed", *options]
     with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True) as process:
         try:
             lines = [shlex.split(process.stdout.readline()) for _ in range(6)]
@@ -36,6 +36,7 @@ def test_it_serves_until_told_to_stop(stop):
             assert url.startswith("http://127.0.0.1:")
             assert sorted(column(get("organizations"), "name")) == ["coder", "data", "payments"]
             assert (get("experiments"), get("buildinfo")["version"][:5]) == (["chat-advisor"], "v2.37")
+            assert get("entitlements")["has_license"] is False
             process.send_signal(stop)
             assert (process.wait(30), process.stdout.read()) == (0, "")
         finally:
@@ -45,4 +46,4 @@ def test_it_serves_until_told_to_stop(stop):
 def test_an_unknown_version(run):
     result = run("sandbox", "--coder-version", "3", code=1)
 
-    assert result.output == "Error: The sandbox cannot be Coder 3. Choose one of 2.36, 2.37, 2.39.\n"
+    assert result.output == "Error: The sandbox cannot be Coder 3. Choose one of 2.36, 2.37, 2.39, main.\n"

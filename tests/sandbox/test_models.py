@@ -73,7 +73,7 @@ def test_the_default_threshold_of_a_large_context(start, version, threshold):
 
 @pytest.mark.parametrize(
     ("version", "kept"),
-    [("2.37", {"use_responses_api": True}), ("2.39", {"use_responses_api": True, "reasoning_model": True})],
+    [("2.39", {"use_responses_api": True}), ("main", {"use_responses_api": True, "reasoning_model": True})],
 )
 def test_a_release_keeps_only_the_config_it_knows(start, version, kept):
     box = start(version)
@@ -104,7 +104,9 @@ def test_values_pass_through_gos_types(box):
         {"openai": {"reasoning_mode": "pro"}},
     ],
 )
-def test_invalid_options(box, options):
+def test_invalid_options(start, options):
+    box = start("main")
+
     assert refusal(add_model, box, add_provider(box), model_config={"provider_options": options}) == (
         400,
         "Invalid model config.",
@@ -165,7 +167,7 @@ def test_an_override_outlives_its_model(box):
 
 @pytest.mark.parametrize(("experiments", "expected"), [([], 404), (["*"], 404), (["chat-advisor"], 200)])
 def test_the_advisor_override_needs_its_experiment(start, experiments, expected):
-    assert status(start(experiments=experiments), "PUT", f"{OVERRIDES}/advisor", {}) == expected
+    assert status(start("2.37", experiments=experiments), "PUT", f"{OVERRIDES}/advisor", {}) == expected
 
 
 @pytest.mark.parametrize(("version", "expected"), [("2.37", 200), ("2.39", 404)])

@@ -85,3 +85,13 @@ def test_seeded_providers_show_only_in_the_deployments_config(box):
     assert box.provider_keys("anthropic") == ["b", "a"]
     assert status(box, "PATCH", f"{PROVIDERS}/gateway", {"api_keys": []}) == 200
     assert status(box, "GET", path, user="org-admin") == 403
+
+
+def test_claude_platform_for_aws(start, box):
+    settings = {"_type": "claude_platform_aws", "_version": 1, "region": "us-east-1", "workspace_id": "wrkspc_1"}
+    add_provider(box, settings=settings, api_keys=["sk-first"])
+
+    assert box.call("PATCH", f"{PROVIDERS}/claude", {"api_keys": [{"api_key": "sk-second"}]})["settings"] == settings
+    assert refusal(box.call, "PATCH", f"{PROVIDERS}/claude", {"settings": settings | {"region": ""}})[0] == 400
+    assert refusal(add_provider, box, "other", type="bedrock", settings=settings)[0] == 400
+    assert refusal(add_provider, start("2.37"), settings=settings) == (400, "Request body must be valid JSON.")

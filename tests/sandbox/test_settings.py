@@ -1,3 +1,5 @@
+import pytest
+
 from tests.sandbox.helpers import CODER, EXPERIMENTAL, PAYMENTS, PROMPT, V2, add_model, add_provider, refusal, status
 
 ADVISOR = f"{EXPERIMENTAL}/chats/config/advisor"
@@ -20,18 +22,19 @@ def test_an_organizations_prompt(start, box):
     assert refusal(start("2.37").call, "GET", here) == (404, "Route not found.")
 
 
-def test_the_computer_use_provider(start):
-    box, path = start(experiments=["chat-virtual-desktop"]), f"{EXPERIMENTAL}/chats/config/computer-use-provider"
+@pytest.mark.parametrize(("version", "prefix", "other"), [("2.37", EXPERIMENTAL, V2), ("2.39", V2, EXPERIMENTAL)])
+def test_the_computer_use_provider(start, version, prefix, other):
+    box, path = start(version, experiments=["chat-virtual-desktop"]), f"{prefix}/chats/config/computer-use-provider"
 
     assert box.call("GET", f"{V2}/experiments", user="member") == ["chat-virtual-desktop"]
     assert box.call("GET", path) == {"provider": "anthropic"}
     assert [status(box, "PUT", path, body) for body in ({"provider": "openai"}, {})] == [204, 400]
     assert box.call("GET", path, user="member") == {"provider": "openai"}
-    assert status(box, "GET", path.replace(EXPERIMENTAL, V2)) == 404
+    assert status(box, "GET", path.replace(prefix, other)) == 404
 
 
 def test_the_advisors_limits(start):
-    box = start(experiments=["chat-advisor"])
+    box = start("2.37", experiments=["chat-advisor"])
     box.call("PUT", ADVISOR, {"enabled": False, "max_uses_per_run": 3})
 
     assert box.call("GET", ADVISOR) == {"enabled": True, "max_uses_per_run": 3, "max_output_tokens": 0}
@@ -39,6 +42,16 @@ def test_the_advisors_limits(start):
         400,
         "max_output_tokens -1 must be non-negative.",
     )
+
+
+@pytest.mark.parametrize("version", ["2.39", "main"])
+def test_the_advisor_moved_and_needs_no_experiment(start, version):
+    box, moved = start(version), ADVISOR.replace(EXPERIMENTAL, V2)
+    box.call("PUT", moved, {"max_uses_per_run": 3})
+
+    assert box.call("GET", moved)["max_uses_per_run"] == 3
+    assert status(box, "PUT", f"{CODER}/chats/model-overrides/advisor", {}) == 200
+    assert refusal(box.call, "GET", ADVISOR) == (404, "Route not found.")
 
 
 def test_on_2_36_the_limits_alone_clear_the_advisors_model(start):

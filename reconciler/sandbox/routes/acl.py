@@ -1,4 +1,4 @@
-"""The access lists of models and MCP servers."""
+"""The access lists of models, MCP servers and organization skills."""
 
 from collections.abc import Collection, Iterator
 
@@ -6,10 +6,10 @@ from reconciler.sandbox import views
 from reconciler.sandbox.audit_trail import Entry
 from reconciler.sandbox.call import Call
 from reconciler.sandbox.decoding import MapOf, as_uuid
-from reconciler.sandbox.releases import SINCE_2_37, V2
-from reconciler.sandbox.routes import mcp_servers, models
+from reconciler.sandbox.releases import ONLY_MAIN, SINCE_2_37, V2
+from reconciler.sandbox.routes import mcp_servers, models, skills
 from reconciler.sandbox.routing import CHAT, Routes
-from reconciler.sandbox.state import McpServer, Model, Shared
+from reconciler.sandbox.state import McpServer, Model, Shared, Skill
 from reconciler.sandbox.wire import Json, Refusal, no_route
 
 routes = Routes()
@@ -57,6 +57,24 @@ def update_server_acl(call: Call) -> None:
 def available_for_server(call: Call) -> Json:
     _server(call)
     return _available(call)
+
+
+@routes.on("GET", f"{skills.ORGANIZATION}/{{name}}/acl", ONLY_MAIN)
+def read_skill_acl(call: Call) -> Json:
+    return _lists(call, _skill(call))
+
+
+@routes.on("PATCH", f"{skills.ORGANIZATION}/{{name}}/acl", ONLY_MAIN)
+def update_skill_acl(call: Call) -> None:
+    skill = _skill(call)
+    entry = call.audit(skills.RESOURCE, "write", skill.id, skill.name, call.organization)
+    _update(call, skill, "organization skill", entry)
+
+
+def _skill(call: Call) -> Skill:
+    skill = skills.find(call)
+    call.need_or_hide("share", skills.RESOURCE, call.organization)
+    return skill
 
 
 def _model(call: Call) -> Model:

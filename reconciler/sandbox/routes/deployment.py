@@ -34,7 +34,7 @@ def build_info(state: State) -> Json:
 @routes.on("GET", f"{V2}/entitlements", public=True)
 def entitlements(state: State) -> Json:
     feature = {"entitlement": "entitled" if state.licensed else "not_entitled", "enabled": state.licensed}
-    features = dict.fromkeys(("audit_log", "multiple_organizations", "template_rbac"), feature)
+    features = dict.fromkeys(("aibridge", "audit_log", "multiple_organizations", "template_rbac"), feature)
     return {"has_license": state.licensed, "trial": False, "warnings": [], "errors": [], "features": features}
 
 

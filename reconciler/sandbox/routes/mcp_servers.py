@@ -1,6 +1,5 @@
 """MCP servers."""
 
-import secrets
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,7 +8,8 @@ from reconciler.sandbox import roles, urls
 from reconciler.sandbox.audit_trail import Entry
 from reconciler.sandbox.call import Call
 from reconciler.sandbox.decoding import MapOf
-from reconciler.sandbox.releases import EXPERIMENTAL, ONLY_2_36, SINCE_2_37
+from reconciler.sandbox.releases import EXPERIMENTAL, ONLY_2_36, SINCE_2_37, Release
+from reconciler.sandbox.routes import oauth_client
 from reconciler.sandbox.routing import CHAT, Routes
 from reconciler.sandbox.state import McpServer
 from reconciler.sandbox.wire import Json, Refusal, not_found, validate
@@ -25,13 +25,21 @@ SECRETS = {
     "api_key_value": "has_api_key",
     "custom_headers": "has_custom_headers",
     "oauth2_client_secret": "has_oauth2_secret",
+    "signing_secret": "has_signing_secret",
 }
 """Each with the flag that is all a response says about it."""
 
-_OAUTH_CLIENT = ("oauth2_client_id", "oauth2_auth_url", "oauth2_token_url")
+_UNRELEASED = ("signing_secret", oauth_client.RESOURCE, oauth_client.REGISTRATION)
 _AUTH_FIELDS = {
     "none": (),
-    "oauth2": (*_OAUTH_CLIENT, "oauth2_client_secret", "oauth2_revocation_url", "oauth2_scopes"),
+    "oauth2": (
+        *oauth_client.CLIENT,
+        "oauth2_client_secret",
+        "oauth2_revocation_url",
+        "oauth2_scopes",
+        oauth_client.RESOURCE,
+        oauth_client.REGISTRATION,
+    ),
     "api_key": ("api_key_header", "api_key_value"),
     "custom_headers": ("custom_headers",),
     "user_oidc": (),
@@ -40,9 +48,11 @@ _CHOICES = {
     "transport": ("streamable_http", "sse"),
     "auth_type": tuple(_AUTH_FIELDS),
     "availability": ("force_on", "default_on", "default_off"),
+    oauth_client.REGISTRATION: ("manual", "dynamic"),
 }
-_REQUIRED = ("display_name", "slug", "url", *_CHOICES)
-_OPTIONAL = tuple(name for names in _AUTH_FIELDS.values() for name in names if name not in SECRETS)
+_REQUIRED = ("display_name", "slug", "url", "transport", "auth_type", "availability")
+_AUTH = tuple(name for names in _AUTH_FIELDS.values() for name in names)
+_OPTIONAL = tuple(name for name in _AUTH if name not in SECRETS)
 _EMPTY: Json = {
     **dict.fromkeys((*_REQUIRED, "description", "icon_url", *_OPTIONAL, *SECRETS), ""),
     **dict.fromkeys(("enabled", "model_intent", "allow_in_plan_mode", "forward_coder_headers"), False),
@@ -85,15 +95,17 @@ def read(call: Call) -> Json:
 def create(call: Call) -> Json:
     organization = call.organization
     call.need("create", RESOURCE, organization if call.state.release.per_organization else None)
-    body = call.body(_BODY)
+    body = call.body(known(_BODY, call.state.release))
     validate(_failures(body, creating=True))
     fields = _EMPTY | _trimmed(body)
     _check_auth(call, fields)
     _check_complete(fields)
     if fields["slug"] in organization.servers_by_slug:
         raise Refusal(409, "MCP server config already exists.")
-    if fields["auth_type"] == "oauth2" and not fields["oauth2_client_id"]:
-        fields |= _discover(fields)
+    if call.state.release.unreleased:
+        fields = oauth_client.registered(_EMPTY, fields)
+    elif fields["auth_type"] == "oauth2" and not fields["oauth2_client_id"]:
+        fields |= oauth_client.discover(fields)
     server = McpServer(fields, groups=frozenset([organization.id]), created_at=call.state.now())
     organization.servers[server.id] = organization.servers_by_slug[fields["slug"]] = server
     audit(call, "create", server).compare({}, fields, SECRETS)
@@ -103,17 +115,18 @@ def create(call: Call) -> Json:
 @routes.on("PATCH", ONE, SINCE_2_37)
 @routes.on("PATCH", f"{_GLOBAL}/{{id}}", ONLY_2_36)
 def update(call: Call) -> Json:
-    """Nothing here checks that the auth fields are complete."""
+    """No release checks here that the auth fields are complete."""
     server, by_slug = _find_to_write(call, "update"), call.organization.servers_by_slug
     entry, before = audit(call, "write", server), server.fields
-    body = call.body(_BODY)
+    body = call.body(known(_BODY, call.state.release))
     validate(_failures(body, creating=False))
     fields = before | _trimmed(body)
     _check_auth(call, fields, before["auth_type"])
     if fields["auth_type"] != before["auth_type"]:
-        fields |= {
-            name: _EMPTY[name] for name in (*_OPTIONAL, *SECRETS) if name not in _AUTH_FIELDS[fields["auth_type"]]
-        }
+        fields |= {name: _EMPTY[name] for name in _AUTH if name not in _AUTH_FIELDS[fields["auth_type"]]}
+    if call.state.release.unreleased and not body.keys().isdisjoint(("url", "auth_type", *_AUTH)):
+        _check_complete(fields)
+        fields = oauth_client.registered(before, fields)
     if by_slug.get(fields["slug"], server) is not server:
         raise Refusal(409, "MCP server config slug already exists.")
     by_slug[fields["slug"]] = by_slug.pop(before["slug"])
@@ -137,6 +150,10 @@ def find(call: Call) -> McpServer:
     if server is None:
         raise not_found()
     return server
+
+
+def known(fields: Json, release: Release) -> Json:
+    return {name: value for name, value in fields.items() if release.unreleased or name not in _UNRELEASED}
 
 
 def audit(call: Call, action: str, server: McpServer) -> Entry:
@@ -199,7 +216,7 @@ def _check_complete(fields: Json) -> None:
         raise Refusal(400, "API key auth type requires api_key_header and api_key_value.")
     if auth_type == "custom_headers" and not fields["custom_headers"]:
         raise Refusal(400, "Custom headers auth type requires at least one custom header.")
-    if auth_type == "oauth2" and len({bool(fields[name]) for name in _OAUTH_CLIENT}) > 1:
+    if auth_type == "oauth2" and len({bool(fields[name]) for name in oauth_client.CLIENT}) > 1:
         raise Refusal(
             400,
             "OAuth2 auth type requires either all of oauth2_client_id, oauth2_auth_url, and oauth2_token_url "
@@ -207,31 +224,14 @@ def _check_complete(fields: Json) -> None:
         )
 
 
-def _discover(fields: Json) -> Json:
-    """What discovery would store. It is made up from the URL, and nothing is contacted."""
-    url = urls.parse(fields["url"])
-    if not (url and url.hostname and url.scheme in ("http", "https")):
-        message = "OAuth2 auto-discovery failed. Provide oauth2_client_id, oauth2_auth_url, and oauth2_token_url."
-        raise Refusal(400, message, f'unsupported protocol scheme in "{fields["url"]}"')
-    issuer = f"{url.scheme}://{url.netloc.rpartition('@')[2]}/oauth"
-    advertised_revocation = f"{issuer}/revoke" if urls.is_https_or_loopback(issuer) else ""
-    return {
-        "oauth2_client_id": f"discovered-{secrets.token_hex(8)}",
-        "oauth2_client_secret": secrets.token_hex(24),
-        "oauth2_auth_url": f"{issuer}/authorize",
-        "oauth2_token_url": f"{issuer}/token",
-        "oauth2_revocation_url": fields["oauth2_revocation_url"] or advertised_revocation,
-        "oauth2_scopes": fields["oauth2_scopes"] or "read write",
-    }
-
-
 def _view(call: Call, server: McpServer) -> Json:
-    fields = server.fields
+    registration = server.fields[oauth_client.REGISTRATION] or "manual"
+    fields = known(server.fields | {oauth_client.REGISTRATION: registration}, call.state.release)
     return {
         "id": server.id,
         **({"organization_id": call.organization.id} if call.state.release.per_organization else {}),
         **{name: value for name, value in fields.items() if name not in SECRETS and (value or name not in _OPTIONAL)},
-        **{flag: bool(fields[name]) for name, flag in SECRETS.items()},
+        **{flag: bool(fields[name]) for name, flag in SECRETS.items() if name in fields},
         "auth_connected": fields["auth_type"] != "oauth2",
         **server.times(),
     }

@@ -5,7 +5,7 @@ from reconciler.sandbox.call import Call
 from reconciler.sandbox.releases import V2
 from reconciler.sandbox.routing import Routes
 from reconciler.sandbox.state import Group, Organization
-from reconciler.sandbox.wire import Json, Refusal, not_found
+from reconciler.sandbox.wire import Json, not_found
 
 routes = Routes()
 
@@ -49,8 +49,7 @@ def read_group(call: Call) -> Json:
 
 
 def _readable_groups(call: Call) -> list[Group]:
-    if not call.state.licensed:
-        raise Refusal(403, "Template RBAC is a Premium feature. Contact sales!")
+    call.need_licence("Template RBAC")
     every = call.can("read", "group", call.organization)
     groups = [group for group in call.organization.groups.values() if every or call.user.id in group.members]
     return sorted(groups, key=lambda group: group.name.lower() if call.state.release.per_organization else group.id)

@@ -25,8 +25,10 @@ def list_overrides(call: Call) -> Json:
 @routes.on("PUT", f"{_ALL}/{{context}}", SINCE_2_37)
 def put(call: Call) -> Json:
     call.need_or_hide("update", models.RESOURCE, call.organization)
-    context = _context(call, *_CONTEXTS, "advisor")
-    if context == "advisor" and "chat-advisor" not in call.state.experiments:
+    release = call.state.release
+    context = _context(call, *_CONTEXTS, "advisor", *(["computer_use"] if release.unreleased else []))
+    experiment = {"advisor": release.advisor_experiment, "computer_use": "chat-virtual-desktop"}.get(context)
+    if experiment and experiment not in call.state.experiments:
         raise not_found()
     store(call, context, call.body(_BODY))
     return _view(call, context)
@@ -57,6 +59,8 @@ def store(call: Call, context: str, body: Json, unusable: str = "Invalid model_c
     model = call.organization.models.get(model_id)
     if not (model and model.enabled and model.provider.usable):
         raise Refusal(400, unusable)
+    if context == "computer_use" and model.provider.type not in ("anthropic", "openai"):
+        raise Refusal(400, "Computer use requires an Anthropic or OpenAI model.")
     override = {"model_config_id": model_id}
     if effort is not None:
         offered = model_config.efforts(model.model_config)

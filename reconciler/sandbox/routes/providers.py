@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
 from reconciler.coder.text import trim
 from reconciler.sandbox import urls
 from reconciler.sandbox.call import Call
 from reconciler.sandbox.decoding import as_uuid, identifier
 from reconciler.sandbox.releases import EXPERIMENTAL, UNTIL_2_37, V2
-from reconciler.sandbox.routes import bedrock
+from reconciler.sandbox.routes import bedrock, claude_platform
 from reconciler.sandbox.routing import Routes
 from reconciler.sandbox.state import Key, Provider, State, chronological
 from reconciler.sandbox.wire import Json, Refusal, not_found
@@ -19,11 +20,11 @@ Problems = Iterator[tuple[str, str]]
 
 _ALL = f"{V2}/ai/providers"
 _ONE = f"{_ALL}/{{provider}}"
-_TYPES = ("openai", "anthropic", "azure", "bedrock", "google", "openai-compat", "openrouter", "vercel", "copilot")
+TYPES = ("openai", "anthropic", "azure", "bedrock", "google", "openai-compat", "openrouter", "vercel", "copilot")
 _NAME = "^[a-z0-9]+(-[a-z0-9]+)*$"
 _PLAIN = {"display_name": str, "icon": str, "enabled": bool, "base_url": str}
-_CREATE = {"type": str, "name": str, **_PLAIN, "api_keys": [str], "settings": bedrock.shape}
-_UPDATE = {**_PLAIN, "api_keys": [{"id": identifier, "api_key": str}], "settings": bedrock.shape}
+_CREATE = {"type": str, "name": str, **_PLAIN, "api_keys": [str]}
+_UPDATE = {**_PLAIN, "api_keys": [{"id": identifier, "api_key": str}]}
 
 
 def by_name(state: State) -> list[Provider]:
@@ -53,9 +54,9 @@ def read(call: Call) -> Json:
 
 @routes.on("POST", _ALL, status=201)
 def create(call: Call) -> Json:
-    state, body = call.state, call.body(_CREATE)
+    state, body = call.state, _body(call, _CREATE)
     _refuse(_create_problems(state, body))
-    if "settings" in body and body.get("api_keys"):
+    if _is_bedrock(body.get("settings")) and body.get("api_keys"):
         raise _no_bedrock_keys()
     call.need("create", "ai_provider")
     if body["name"] in state.providers_by_name:
@@ -63,7 +64,7 @@ def create(call: Call) -> Json:
     plain = {name: body[name] for name in ("type", "name", *_PLAIN) if name in body}
     provider = Provider(**plain, created_at=state.now())
     if "settings" in body:
-        provider.settings = bedrock.replaced({}, body["settings"])
+        provider.settings = _replaced(None, body["settings"])
     state.providers[provider.id] = state.providers_by_name[provider.name] = provider
     _audit(call, "create", provider, {}, _columns(provider))
     keys = [Key(secret, created_at=provider.created_at) for secret in body.get("api_keys", [])]
@@ -73,7 +74,7 @@ def create(call: Call) -> Json:
 
 @routes.on("PATCH", _ONE)
 def update(call: Call) -> Json:
-    body = call.body(_UPDATE)
+    body = _body(call, _UPDATE)
     if not body:
         raise Refusal(400, "At least one field must be provided.")
     _refuse(_update_problems(call.state, body))
@@ -81,10 +82,12 @@ def update(call: Call) -> Json:
     entry = call.audit("ai_provider", "write", provider.id, provider.name)
     settings = provider.settings
     if "settings" in body:
-        settings = bedrock.replaced(settings or {}, body["settings"])
+        settings = _replaced(settings, body["settings"])
+        if claude_platform.describes(settings) and provider.type != "anthropic":
+            raise Refusal(400, f"{claude_platform.WRONG_TYPE.capitalize()}.")
         if provider.type not in bedrock.TYPES:
             raise Refusal(400, "Bedrock settings are only valid for type=anthropic or type=bedrock.")
-    if body.get("api_keys") and settings is not None:
+    if body.get("api_keys") and _is_bedrock(settings):
         raise _no_bedrock_keys()
     if body.get("api_keys") and provider.type == "copilot":
         raise Refusal(400, "Copilot providers do not accept api_keys; they use each user's GitHub token.")
@@ -113,6 +116,26 @@ def legacy(call: Call) -> None:
     raise Refusal(410, "Legacy chat provider APIs were removed. Use AI provider APIs instead.")
 
 
+def _body(call: Call, shape: Json) -> Json:
+    def settings(value: Any) -> Json:
+        known = call.state.release.claude_platform and claude_platform.describes(value)
+        return claude_platform.shape(value) if known else bedrock.shape(value)
+
+    return call.body({**shape, "settings": settings})
+
+
+def _is_bedrock(settings: Json | None) -> bool:
+    return settings is not None and not claude_platform.describes(settings)
+
+
+def _replaced(stored: Json | None, sent: Json) -> Json:
+    return bedrock.replaced(stored or {}, sent) if _is_bedrock(sent) else sent
+
+
+def _settings_problems(state: State, settings: Json) -> Problems:
+    return bedrock.problems(settings, state.release) if _is_bedrock(settings) else claude_platform.problems(settings)
+
+
 def _find(call: Call, action: str) -> Provider:
     reference = call.params["provider"]
     provider_id = as_uuid(reference)
@@ -131,7 +154,7 @@ def _view(provider: Provider) -> Json:
         "name": provider.name,
         "base_url": provider.base_url,
         "api_keys": [_key_view(key) for key in provider.keys],
-        "settings": None if provider.settings is None else bedrock.view(provider.settings),
+        "settings": bedrock.view(provider.settings or {}) if _is_bedrock(provider.settings) else provider.settings,
         **provider.times(),
     }
 
@@ -185,7 +208,7 @@ def _refuse(problems: Problems) -> None:
 
 def _create_problems(state: State, body: Json) -> Problems:
     kind, name, settings = body.get("type"), body.get("name"), body.get("settings")
-    if kind not in _TYPES:
+    if kind not in TYPES:
         yield "type", f'unsupported provider type "{kind}"' if kind else "type is required"
     if not name or not re.fullmatch(_NAME, name):
         yield "name", f"name must match {_NAME}" if name else "name is required"
@@ -193,11 +216,13 @@ def _create_problems(state: State, body: Json) -> Problems:
     for index, secret in enumerate(body.get("api_keys", [])):
         yield from _secret_problems(f"api_keys[{index}]", secret)
     if settings is not None:
-        if kind not in bedrock.TYPES:
+        if claude_platform.describes(settings) and kind != "anthropic":
+            yield "settings", claude_platform.WRONG_TYPE
+        elif kind not in bedrock.TYPES:
             yield "settings", "bedrock settings are only valid for type=anthropic or type=bedrock"
         if settings.get("external_id"):
             yield "settings.external_id", "external_id is server-generated and cannot be set"
-        yield from bedrock.problems(settings, state.release)
+        yield from _settings_problems(state, settings)
     if kind == "bedrock" and not bedrock.is_configured(settings or {}):
         yield "settings", "type=bedrock requires bedrock settings"
     if kind in ("bedrock", "copilot") and body.get("api_keys"):
@@ -216,7 +241,7 @@ def _update_problems(state: State, body: Json) -> Problems:
         elif (first := seen.setdefault(entry["id"], index)) != index:
             yield f"api_keys[{index}].id", f"id {entry['id']} already referenced at api_keys[{first}]"
     if "settings" in body:
-        yield from bedrock.problems(body["settings"], state.release)
+        yield from _settings_problems(state, body["settings"])
 
 
 def _url_problems(text: str) -> Problems:

@@ -1,21 +1,21 @@
 """The deployment's other chat settings. A PUT writes an omitted or misspelt field as zero."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Any
 from uuid import NAMESPACE_URL, uuid5
 
 from reconciler.sandbox.call import Call
 from reconciler.sandbox.decoding import NIL_UUID, identifier
-from reconciler.sandbox.releases import EXPERIMENTAL
+from reconciler.sandbox.releases import ALL, EXPERIMENTAL, ONLY_2_39, SINCE_2_39, UNTIL_2_37, V2
 from reconciler.sandbox.routes import overrides
 from reconciler.sandbox.routing import CHAT, Routes
 from reconciler.sandbox.wire import Json, Refusal
 
 routes = Routes()
 
-_ADVISOR = f"{EXPERIMENTAL}/chats/config/advisor"
+_ADVISOR = "/chats/config/advisor"
 _ADVISOR_LIMITS = {"max_uses_per_run": 0, "max_output_tokens": 0}
 
 
@@ -34,6 +34,10 @@ class Setting:
     private: bool = False
     experiment: str = ""
     read_only: Json = field(default_factory=dict)
+
+    def serve(self, prefix: str, versions: Collection[str]) -> None:
+        routes.on("GET", f"{prefix}/chats/config/{self.name}", versions)(self.get)
+        routes.on("PUT", f"{prefix}/chats/config/{self.name}", versions)(self.put)
 
     def get(self, call: Call) -> Json:
         _need_experiment(call, self.experiment)
@@ -98,35 +102,37 @@ _SETTINGS = (
         read_only={"forced_by_deployment": False},
     ),
     Setting("personal-model-overrides", "allow_users", False, "personal_model_overrides_enabled", private=True),
-    Setting(
-        "computer-use-provider",
-        "provider",
-        "anthropic",
-        "computer_use_provider",
-        lambda provider: None if provider in ("anthropic", "openai") else "Invalid computer use provider.",
-        experiment="chat-virtual-desktop",
-    ),
+)
+_COMPUTER_USE = Setting(
+    "computer-use-provider",
+    "provider",
+    "anthropic",
+    "computer_use_provider",
+    lambda provider: None if provider in ("anthropic", "openai") else "Invalid computer use provider.",
+    experiment="chat-virtual-desktop",
 )
 
 for _setting in _SETTINGS:
-    _path = f"{EXPERIMENTAL if _setting.experiment else CHAT}/chats/config/{_setting.name}"
-    routes.on("GET", _path)(_setting.get)
-    routes.on("PUT", _path)(_setting.put)
+    _setting.serve(CHAT, ALL)
+_COMPUTER_USE.serve(EXPERIMENTAL, UNTIL_2_37)
+_COMPUTER_USE.serve(V2, ONLY_2_39)
 
 
-@routes.on("GET", _ADVISOR)
+@routes.on("GET", EXPERIMENTAL + _ADVISOR, UNTIL_2_37)
+@routes.on("GET", V2 + _ADVISOR, SINCE_2_39)
 def read_advisor(call: Call) -> Json:
-    _need_experiment(call, "chat-advisor")
+    _need_experiment(call, call.state.release.advisor_experiment)
     view = {"enabled": True, **call.state.settings.get("advisor", _ADVISOR_LIMITS)}
     if call.state.release.per_organization:
         return view
     return {**view, "model_config_id": NIL_UUID, **call.organization.overrides.get("advisor", {})}
 
 
-@routes.on("PUT", _ADVISOR)
+@routes.on("PUT", EXPERIMENTAL + _ADVISOR, UNTIL_2_37)
+@routes.on("PUT", V2 + _ADVISOR, SINCE_2_39)
 def put_advisor(call: Call) -> None:
     """On 2.36 the advisor's model is part of this value, so a PUT of the limits alone clears it."""
-    _need_experiment(call, "chat-advisor")
+    _need_experiment(call, call.state.release.advisor_experiment)
     call.need("update", "deployment_config")
     body = call.body({**dict.fromkeys(_ADVISOR_LIMITS, int), "model_config_id": identifier, "reasoning_effort": str})
     limits = {name: body.get(name, 0) for name in _ADVISOR_LIMITS}
