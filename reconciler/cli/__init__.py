@@ -23,6 +23,7 @@ COMMANDS = {
     "render": "render",
     "plan": "plan",
     "apply": "apply",
+    "test": "test",
     "drift": "drift",
     "destroy": "destroy",
     "lint": "lint",

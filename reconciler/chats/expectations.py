@@ -1,0 +1,54 @@
+"""Holds an answer against what its case expects."""
+
+import json
+import unicodedata
+from collections.abc import Iterator, Mapping
+from fnmatch import fnmatchcase
+
+from reconciler.chats.conversation import ToolCall, Transcript
+from reconciler.config.cases import CallSpec, CaseSpec, is_match
+
+# Models write typographic quotes and hyphens where people type plain ones.
+_PLAIN = str.maketrans("\u2018\u2019\u201c\u201d\u2010", "''\"\"-")
+
+
+def unmet(spec: CaseSpec, transcript: Transcript, templates: Mapping[str, str]) -> Iterator[str]:
+    """Each starts with the key that states it."""
+
+    def made(wanted: CallSpec) -> bool:
+        return any(_fits(call, wanted, templates) for call in transcript.calls)
+
+    reply, plain = transcript.reply, _plain(transcript.reply)
+    yield from (f'says: the reply lacks "{words}".' for words in spec.says if _plain(words) not in plain)
+    yield from (f'never_says: the reply has "{words}".' for words in spec.never_says if _plain(words) in plain)
+    yield from (f"matches: nothing matches /{regex}/." for regex in spec.matches if not is_match(regex, reply))
+    yield from (f"never_matches: /{regex}/ matches." for regex in spec.never_matches if is_match(regex, reply))
+    yield from (f"calls: there was no call of {_described(call)}." for call in spec.calls if not made(call))
+    yield from (f"never_calls: there was a call of {_described(call)}." for call in spec.never_calls if made(call))
+
+
+def template_of(call: ToolCall, templates: Mapping[str, str]) -> str | None:
+    """Tools take a template's id, and people know its name."""
+    return templates.get(str(call.arguments.get("template_id", "")).strip().lower())
+
+
+def _plain(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).translate(_PLAIN).casefold().split())
+
+
+def _fits(call: ToolCall, wanted: CallSpec, templates: Mapping[str, str]) -> bool:
+    def has(name: str, words: str) -> bool:
+        value = call.arguments.get(name, "")
+        return _plain(words) in _plain(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
+
+    return (
+        fnmatchcase(call.tool, wanted.tool)
+        and (not wanted.template or wanted.template.lower() == (template_of(call, templates) or "").lower())
+        and all(has(name, words) for name, words in (wanted.arguments or {}).items())
+    )
+
+
+def _described(call: CallSpec) -> str:
+    details = [f"template {call.template}"] if call.template else []
+    details += [f'"{words}" in {name}' for name, words in (call.arguments or {}).items()]
+    return call.tool + (f" with {' and '.join(details)}" if details else "")

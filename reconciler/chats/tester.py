@@ -1,0 +1,70 @@
+"""The user that the chats act as: where it may chat, and what it sees there."""
+
+from typing import NamedTuple
+
+from reconciler.chats import TOKEN_VARIABLE
+from reconciler.coder import AUTHCHECK
+from reconciler.coder.abilities import CHAT_CONFIG, MCP_SERVERS, Organization
+from reconciler.coder.server import Server, segment
+
+
+class Provider(NamedTuple):
+    name: str
+    type: str
+    has_key: bool
+    has_personal_key: bool
+
+
+class Tester:
+    """With `in_person`, somebody agreed to chat as themselves, whatever they may do."""
+
+    def __init__(self, server: Server, *, in_person: bool = False) -> None:
+        self.server, self.in_person = server, in_person
+
+    @property
+    def name(self) -> str:
+        return str(self.server.me()["username"])
+
+    @property
+    def chats_route(self) -> str:
+        return self.server.path(CHAT_CONFIG).removesuffix("/config")
+
+    def obstacle(self, organization: Organization) -> str:
+        """Why no chat may be started there, if there is a reason."""
+        if organization.id not in self.server.me()["organization_ids"]:
+            return f"{self.name} is not a member of {organization.name}."
+        own = {"owner_id": "me", "organization_id": organization.id}
+        checks = {name: {"object": own | {"resource_type": name}, "action": "create"} for name in ("chat", "workspace")}
+        may = self.server.client.request("POST", AUTHCHECK, {"checks": checks})
+        if may.get("workspace") is not False and not self.in_person:
+            return (
+                f"{self.name} may create workspaces in {organization.name}, and so could a chat. {TOKEN_VARIABLE} "
+                "must be the token of a member with the role organization-workspace-creation-ban."
+            )
+        if may.get("chat") is not True:
+            return f"{self.name} may not chat in {organization.name}. Give that user the role agents-access."
+        return ""
+
+    def providers(self) -> dict[str, Provider]:
+        """The enabled ones, by id."""
+        rows = self.server.rows(f"{self.chats_route.removesuffix('/chats')}/users/me/ai-provider-keys")
+        return {
+            provider["id"]: Provider(
+                provider["name"],
+                provider["type"],
+                row["has_provider_api_key"],
+                row["has_user_api_key"] and row.get("byok_enabled", True),
+            )
+            for row in rows
+            if (provider := row["provider"])["enabled"] and not provider.get("deleted")
+        }
+
+    def mcp_servers(self, organization: Organization) -> dict[str, str]:
+        """The id of each enabled one, by slug."""
+        path = self.server.path(MCP_SERVERS, organization if self.server.per_organization(MCP_SERVERS) else None)
+        return {row["slug"]: row["id"] for row in self.server.rows(path) if row["enabled"]}
+
+    def templates(self, organization: Organization) -> dict[str, str]:
+        """The name of each, by id."""
+        rows = self.server.rows(f"/api/v2/organizations/{segment(organization.in_path)}/templates")
+        return {row["id"]: row["name"] for row in rows}

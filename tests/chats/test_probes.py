@@ -1,0 +1,142 @@
+"""Which models are probed, as whom, and how each fault is named."""
+
+import json
+
+import pytest
+
+from reconciler.chats import suite
+from reconciler.sandbox import Failure, Reply
+from tests.support import VERSIONS, models, write, write_data
+
+MODELS = "organizations.default.models"
+
+
+def results(outcome):
+    return {result["address"].removeprefix(f"{MODELS}."): result for result in json.loads(outcome.stdout)["results"]}
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_each_fault_names_its_cause_and_field(deploy, run, version):
+    coder = deploy(version)
+    coder.add_provider("refusing", api_keys=["a-wrong-key"])
+    coder.add_provider("dead", api_keys=["a-good-key"], base_url="https://llm.invalid")
+    coder.add_provider("keyless")
+    blocks = {name: {"provider": name} for name in ("refusing", "dead", "keyless")}
+    write_data(models(sonnet={}, misspelt={}, off={"enabled": False}, **blocks))
+    run("apply", "--auto-approve")
+    outcome = run("test", "--timeout", 0.5, "--format", "json", code=1)
+    faults = {name: result["runs"][0]["fault"] for name, result in results(outcome).items()}
+    assert {name: fault and (fault["cause"], fault["look_at"][0]) for name, fault in faults.items()} == {
+        "sonnet": None,
+        "refusing": ("auth", "providers.refusing.api_keys"),
+        "misspelt": ("not_found", f"{MODELS}.misspelt.model"),
+        "dead": ("no_answer", "providers.dead.base_url"),
+        "keyless": ("missing_key", "providers.keyless.api_keys"),
+    }
+    assert "a-wrong-key" not in outcome.output
+    assert "[5/5]" in outcome.stderr
+    assert [(chat["archived"], list(chat["labels"])) for chat in coder.box.chats()] == [(True, ["reconciler-test"])] * 5
+
+
+def test_the_ordinary_token_only_reads_and_is_not_needed(deploy, run):
+    coder = deploy()
+    write_data(models(sonnet={"context_limit": 1000}))
+    coder.box.requests.clear()
+    assert f"it differs from the file in {MODELS}.sonnet." in run("test").stdout
+    assert {chat["owner_username"] for chat in coder.box.chats()} == {"tester"}
+    assert [request.method for request in coder.writes] == ["POST", "PATCH"]
+    alone = run("test", env={"CODER_SESSION_TOKEN": None}).stdout
+    assert f"passed      {MODELS}.sonnet" in alone
+    assert "was not compared with the file" in alone
+    assert "was not compared" in run("test", env={"CODER_SESSION_TOKEN": "an-expired-token"}).stdout
+
+
+@pytest.mark.parametrize("signed_in", [True, False])
+def test_a_model_that_the_user_cannot_see_is_not_tested(deploy, run, signed_in):
+    coder = deploy()
+    write_data(models(sonnet={}, opus={"access": {"users": ["member"], "groups": []}}))
+    run("apply", "--auto-approve")
+    env = {} if signed_in else {"CODER_SESSION_TOKEN": None}
+    found = results(run("test", "--format", "json", env=env))
+    assert {name: result["status"] for name, result in found.items()} == {"opus": "not_tested", "sonnet": "passed"}
+    assert "`access`" in found["opus"]["reason"]
+    assert "nothing is proven" in run("test", "--target", f"{MODELS}.opus", env=env, code=1).stdout
+    assert len(coder.box.chats()) == 1
+
+
+def test_models_that_the_file_does_not_manage_are_probed_too(deploy, run):
+    deploy()
+    write("system_prompt: {text: ''}")
+    assert results(run("test", "--format", "json"))['"claude/sonnet"']["status"] == "passed"
+
+
+def test_targets(deploy, run):
+    coder = deploy()
+    coder.add_provider("other", api_keys=["a-good-key"])
+    write_data(models(sonnet={}, gpt={"provider": "other"}) | {"tests": {"hello": {"ask": "Hello"}}})
+    run("apply", "--auto-approve")
+    for target, names in {"providers.other": ["gpt"], MODELS: ["gpt", "sonnet"], "tests": ["tests.hello"]}.items():
+        assert list(results(run("test", "--target", target, "--format", "json"))) == names
+    assert "Did you mean tests.hello?" in run("test", "--target", "hello", code=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("token", "message"),
+    [
+        (None, "CODER_TEST_TOKEN is not set"),
+        ("not-a-token", "Coder refused CODER_TEST_TOKEN"),
+        ("two words", "CODER_TEST_TOKEN holds a space"),
+        ("owner", "owner may create workspaces"),
+        ("member", "member may create workspaces"),
+    ],
+)
+def test_no_chat_starts_without_a_harmless_user(deploy, run, token, message):
+    coder = deploy()
+    write_data(models(sonnet={}))
+    assert message in run("test", env={"CODER_TEST_TOKEN": coder.tokens.get(token, token)}, code=1).stderr
+    assert coder.box.chats() == []
+
+
+def test_a_user_who_may_not_chat(deploy, run):
+    coder = deploy("2.36")
+    token = coder.box.add_user("mute", org_roles={"default": "organization-workspace-creation-ban"})
+    write_data(models(sonnet={}))
+    assert "the role agents-access" in run("test", env={"CODER_TEST_TOKEN": token}, code=1).stderr
+
+
+def test_a_file_for_another_deployment_sends_nothing(deploy, run):
+    coder = deploy()
+    write("url: https://coder.example.com")
+    coder.box.requests.clear()
+    assert "Nothing was sent" in run("test", code=1).stderr
+    assert coder.box.requests == []
+
+
+def test_a_personal_key_is_pointed_out(deploy, run):
+    coder = deploy()
+    provider = coder.providers()["claude"]["id"]
+    coder.call("PUT", f"/api/v2/users/me/ai-provider-keys/{provider}", {"api_key": "a-personal-key"}, "tester")
+    write_data(models(sonnet={}))
+    assert f"tester has a personal key for {MODELS}.sonnet, so the central key" in run("test").stdout
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        (Reply(""), "empty_reply"),
+        (Reply(failure=Failure("rate_limit", 429)), "rate_limit"),
+        (Reply(failure=Failure("generic", 400, "Bad temperature.")), "bad_request"),
+        (Reply(failure=Failure("a_kind_of_next_year", 418)), "error"),
+    ],
+)
+def test_other_faults(deploy, run, reply, cause):
+    deploy().box.script(lambda turn: reply)
+    write_data(models(sonnet={}))
+    assert results(run("test", "--format", "json", code=1))["sonnet"]["runs"][0]["fault"]["cause"] == cause
+
+
+def test_too_many_chats_are_refused_before_the_first(deploy, run):
+    coder = deploy()
+    write_data({"tests": {f"case-{number}": {"ask": "Hi", "runs": 10} for number in range(20)}})
+    assert f"201 chats, and the most in one run is {suite.MOST_CHATS}" in run("test", code=1).stderr
+    assert coder.box.chats() == []
