@@ -1,43 +1,17 @@
 """Renders a .j2 text in Jinja's sandbox, within limits of output, time and memory."""
 
-import sys
-import time
 import traceback
-import tracemalloc
-from collections.abc import Callable, Iterator, Mapping, MutableMapping
-from contextlib import contextmanager
-from functools import wraps
-from types import FrameType
+from collections.abc import Callable, Mapping, MutableMapping
 from typing import Any, override
 
 import jinja2
 from jinja2 import nodes
-from jinja2.runtime import Context
-from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from reconciler.base.errors import Invalid, Place, Problem
 from reconciler.base.words import suggestion
 from reconciler.config import limits
+from reconciler.config.confinement import TOO_LARGE, Confined, OverLimit, budget
 from reconciler.config.files import TEXT_SUFFIXES, Files, Unreadable
-
-_PADDING_FILTERS = ("batch", "center", "format", "indent", "slice", "tojson")
-_TOO_LARGE = f"its output is past the limit of {limits.TEMPLATE_OUTPUT // limits.MIB} MiB"
-
-
-class _OverLimit(BaseException):
-    """Not an Exception, since Jinja swallows those while it folds constants."""
-
-
-def _with_small_widths(function: Callable[..., Any]) -> Callable[..., Any]:
-    """One call that pads to a width could take all memory before the next check."""
-
-    @wraps(function)
-    def checked(*arguments: Any, **options: Any) -> Any:
-        if any(isinstance(value, int) and value > limits.TEMPLATE_OUTPUT for value in (*arguments, *options.values())):
-            raise _OverLimit(_TOO_LARGE)
-        return function(*arguments, **options)
-
-    return checked
 
 
 class _Loader(jinja2.BaseLoader):
@@ -62,46 +36,25 @@ class _Loader(jinja2.BaseLoader):
         return environment.from_string(verbatim)
 
 
-class Templates(ImmutableSandboxedEnvironment):
-    intercepted_binops = frozenset(["*", "**"])
-
+class Templates(Confined):
     def __init__(self, files: Files) -> None:
-        super().__init__(loader=_Loader(files), undefined=jinja2.StrictUndefined, keep_trailing_newline=True)
+        super().__init__(loader=_Loader(files), keep_trailing_newline=True)
         self.files = files
-        # Output that changes from run to run would be drift for ever.
-        del self.globals["lipsum"], self.filters["random"]
-        for name in _PADDING_FILTERS:
-            self.filters[name] = _with_small_widths(self.filters[name])
-
-    @override
-    def call(self, context: Context, function: Any, /, *arguments: Any, **options: Any) -> Any:
-        pads = isinstance(getattr(function, "__self__", None), str)
-        return super().call(context, _with_small_widths(function) if pads else function, *arguments, **options)
 
     @override
     def join_path(self, template: str, parent: str) -> str:
         return self.files.locate(template, parent)
-
-    @override
-    def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
-        sizes = [len(side) if isinstance(side, str | list | tuple) else abs(side) for side in (left, right)]
-        repeats = operator == "*" and any(isinstance(side, str | list | tuple) for side in (left, right))
-        if repeats and sizes[0] * sizes[1] > limits.TEMPLATE_OUTPUT:
-            raise _OverLimit(_TOO_LARGE)
-        if max(sizes) > 2**64 or (operator == "**" and sizes[1] > 64):
-            raise _OverLimit("a number in it is past the limit of 64 bits")
-        return super().call_binop(context, operator, left, right)
 
     def render(self, path: str, names: Mapping[str, Any]) -> str:
         """Raises Invalid with the line, in whichever template, that the author must look at."""
         try:
             parts, size = [], 0
             template = self.get_template(path)
-            with _budget():
+            with budget():
                 for part in template.generate(names):
                     parts.append(part)
                     if (size := size + len(part)) > limits.TEMPLATE_OUTPUT:
-                        raise _OverLimit(_TOO_LARGE)
+                        raise OverLimit(TOO_LARGE)
             text = "".join(parts)
             if b"\0" in text.encode():
                 raise ValueError("its output holds a NUL character")
@@ -112,7 +65,7 @@ class Templates(ImmutableSandboxedEnvironment):
             raise Invalid(
                 [Problem(f"this template is not valid: {error.message}", Place(error.name or path, error.lineno))]
             ) from None
-        except (Exception, _OverLimit) as error:
+        except (Exception, OverLimit) as error:
             raise Invalid([Problem(self._explain(error, names), self._place(error, path))]) from None
 
     def _explain(self, error: BaseException, names: Mapping[str, Any]) -> str:
@@ -135,37 +88,3 @@ class Templates(ImmutableSandboxedEnvironment):
         frame, line = frames[-1]
         template = frame.f_globals.get("__jinja_template__")  # present unless Jinja has mapped the line already
         return Place(frame.f_code.co_filename, template.get_corresponding_lineno(line) if template else line)
-
-
-@contextmanager
-def _budget() -> Iterator[None]:
-    """A loop that prints nothing never returns control, so the limits are checked at each line that runs."""
-    depth = 0
-    deadline = time.process_time() + limits.TEMPLATE_SECONDS
-
-    def check(frame: FrameType, event: str, argument: Any) -> Any:
-        nonlocal depth
-        if event == "return":  # also at each yield, as `enter` is called each time that a frame resumes
-            depth -= 1
-        if time.process_time() > deadline:
-            raise _OverLimit(f"it runs past the limit of {limits.TEMPLATE_SECONDS} seconds")
-        if tracemalloc.get_traced_memory()[0] > limits.TEMPLATE_MEMORY:
-            raise _OverLimit(f"it uses more than the limit of {limits.TEMPLATE_MEMORY // limits.MIB} MiB of memory")
-        return check
-
-    def enter(frame: FrameType, event: str, argument: Any) -> Any:
-        nonlocal depth
-        if "__jinja_template__" not in frame.f_globals:
-            return None
-        if (depth := depth + 1) > limits.NESTING:
-            raise RecursionError
-        return check
-
-    earlier = sys.gettrace()
-    tracemalloc.start()
-    sys.settrace(enter)
-    try:
-        yield
-    finally:
-        sys.settrace(earlier)
-        tracemalloc.stop()
