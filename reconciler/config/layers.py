@@ -1,15 +1,21 @@
 """Puts a configuration's files and one of its environments together into one document."""
 
 import os
-from typing import Any
+from typing import NamedTuple
 
 from reconciler.base.address import ORGANIZATIONS
 from reconciler.base.errors import Invalid, Place, Problem, ReconcilerError
 from reconciler.base.words import listed, suggestion
-from reconciler.config.files import YAML_SUFFIXES, Files, Unreadable
-from reconciler.config.yaml_reader import Map, place_of, read_yaml
+from reconciler.config.files import Files, Unreadable
+from reconciler.config.merging import merge
+from reconciler.config.stacks import BASELINES, ENVIRONMENTS, Stack, Stacks, without_extensions
+from reconciler.config.yaml_reader import Map, mapping_at, read_yaml
 
-ENVIRONMENTS = "environments"
+
+class Composed(NamedTuple):
+    document: Map
+    stacks: dict[str, Stack]
+    """Where each organization's block came from."""
 
 
 def read_main(files: Files, problems: list[Problem]) -> Map:
@@ -20,7 +26,7 @@ def read_main(files: Files, problems: list[Problem]) -> Map:
         raise ReconcilerError(f"{name} {error}{_where_else(files)}") from None
     if not isinstance(document, Map):
         raise Invalid([Problem("the file must be a mapping that starts with `version: 1`.", Place(name, 1))])
-    return _without_extensions(document)
+    return without_extensions(document)
 
 
 def _where_else(files: Files) -> str:
@@ -30,10 +36,6 @@ def _where_else(files: Files) -> str:
     if above := next((path for folder in folders if (path := folder / files.config.name).is_file()), None):
         return f" Did you mean -c {os.path.relpath(above)}?"
     return " Write one with `reconciler import` or `reconciler init`, or name it with -c."
-
-
-def _without_extensions(document: Map) -> Map:
-    return Map.of(document, *(key for key in document if key.startswith("x-")))
 
 
 def environments_of(document: Map) -> dict[str, Map]:
@@ -57,6 +59,10 @@ def environments_of(document: Map) -> dict[str, Map]:
 
 
 def compose(document: Map, environment: str | None, files: Files, problems: list[Problem]) -> Map:
+    return composed(document, environment, files, problems).document
+
+
+def composed(document: Map, environment: str | None, files: Files, problems: list[Problem]) -> Composed:
     environments = environments_of(document)
     if environment is None and environments:
         raise ReconcilerError(f"{files.config} has environments, so choose one with --env: {', '.join(environments)}.")
@@ -65,58 +71,10 @@ def compose(document: Map, environment: str | None, files: Files, problems: list
         raise ReconcilerError(
             f"{files.config} has no environment {environment}. {known}{suggestion(environment, environments)}"
         )
-    base = Map.of(document, ENVIRONMENTS)
-    if environment is None:
-        return _with_organization_files(base, files, problems)
-    overlay = _without_extensions(environments[environment])
-    if isinstance(ours := base.get(ORGANIZATIONS), Map) and isinstance(theirs := overlay.get(ORGANIZATIONS), Map):
-        # An environment that names another file for an organization means that file alone.
-        base[ORGANIZATIONS] = Map.of(ours, *(key for key in theirs if _names_file(theirs[key])))
-    return _merge(*(_with_organization_files(layer, files, problems) for layer in (base, overlay)))
-
-
-def _names_file(block: Any) -> bool:
-    return isinstance(block, Map) and "file" in block
-
-
-def _with_organization_files(document: Map, files: Files, problems: list[Problem]) -> Map:
-    if not isinstance(document.get(ORGANIZATIONS), Map):
-        return document
-    document = Map.of(document)
-    organizations = document[ORGANIZATIONS] = Map.of(document[ORGANIZATIONS])
-    for key, block in organizations.items():
-        if not _names_file(block):
-            continue
-        place, organizations[key] = block.places["file"], Map()
-        if len(block) > 1 or not isinstance(block["file"], str):
-            problems.append(Problem(f"organizations.{key}: `file` takes a path, and no other key beside it.", place))
-            continue
-        path = files.locate(block["file"], place.file)
-        try:
-            content = read_yaml(files.text(path, YAML_SUFFIXES), path, problems)
-        except Unreadable as error:
-            problems.append(Problem(f"organizations.{key}: {path} {error}", place))
-        except Invalid as error:
-            problems += error.problems
-        else:
-            if isinstance(content, Map):
-                organizations[key] = _without_extensions(content)
-            else:
-                problems.append(
-                    Problem("this file must hold one organization's block. For none, write {}.", Place(path, 1))
-                )
-    return document
-
-
-def _merge(base: Map, overlay: Map) -> Map:
-    merged = Map.of(base)
-    for key, value in overlay.items():
-        if value is None and key not in overlay.blank:
-            merged.pop(key, None)
-            continue
-        below, place = merged.get(key), place_of(merged, key)
-        merged.take(overlay, key)
-        if isinstance(value, Map):
-            merged[key] = _merge(below if isinstance(below, Map) else Map(), value)
-            merged.places[key] = place or merged.places[key]
-    return merged
+    overlay = Map() if environment is None else without_extensions(environments[environment])
+    stacks = Stacks(document, overlay, environment, files, problems).organizations()
+    merged = merge(Map.of(document, ENVIRONMENTS, BASELINES), Map.of(overlay, BASELINES))
+    if stacks:
+        merged[ORGANIZATIONS] = Map.of(mapping_at(merged, ORGANIZATIONS))
+        merged[ORGANIZATIONS].update({name: stack.merged() for name, stack in stacks.items()})
+    return Composed(merged, stacks)

@@ -49,6 +49,15 @@ def place_of(container: Any, key: Any, otherwise: Place | None = None) -> Place 
     return place
 
 
+def mapping_at(document: Map, *keys: str) -> Map:
+    """Empty if there is none."""
+    for key in keys:
+        if not isinstance(inner := document.get(key), Map):
+            return Map()
+        document = inner
+    return document
+
+
 def read_yaml(text: str, file: str, problems: list[Problem]) -> Any:
     """Adds repeated keys to `problems`. Raises Invalid for what stops the reading."""
     reader = _Reader(text, file, problems)

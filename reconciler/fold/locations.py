@@ -7,7 +7,7 @@ from typing import Any
 
 from reconciler.base.address import ORGANIZATIONS, Address, format_address
 from reconciler.base.words import listed
-from reconciler.config.layers import ENVIRONMENTS
+from reconciler.config.stacks import ENVIRONMENTS, Role
 from reconciler.fold.draft import Draft
 from reconciler.fold.edits import Spot, Unfoldable
 from reconciler.yaml_editor.source import NOTHING, Anchored
@@ -30,15 +30,15 @@ class Spots:
         """How many levels would have to be added."""
         return len(spot.path) - self.draft.source(spot.file).reach(spot.path)[0]
 
+    def roles(self, environment: str | None, path: Address) -> dict[Spot, Role]:
+        """Where the key may be, from the environment's overlay down to the first baseline."""
+        if path[0] == ORGANIZATIONS and (stack := self.draft.stacks[environment].get(path[1])):
+            return {Spot(layer.file, (*layer.path, *path[2:])): layer.role for layer in reversed(stack.layers)}
+        overlay = {Spot(self.main, (ENVIRONMENTS, environment, *path)): Role.ENVIRONMENT} if environment else {}
+        return overlay | {Spot(self.main, path): Role.ROOT}
+
     def layers(self, environment: str | None, path: Address) -> list[Spot]:
-        """Where the key may be: in the environment's overlay, and then below it."""
-        spots: list[Spot] = []
-        for prefix in [()] if environment is None else [(ENVIRONMENTS, environment), ()]:
-            named = path[0] == ORGANIZATIONS and self.get(Spot(self.main, (*prefix, *path[:2], "file")))
-            if isinstance(named, str):
-                return [*spots, Spot(self.draft.locate(named, self.main), path[2:])]
-            spots.append(Spot(self.main, (*prefix, *path)))
-        return spots
+        return list(self.roles(environment, path))
 
     def open_layers(self, environment: str | None, path: Address) -> Iterator[Spot]:
         """The layers, down to the first that hides the others."""
@@ -57,12 +57,11 @@ class Spots:
 
     @cached_property
     def _file_readers(self) -> dict[Path, list[Reader]]:
-        """For each organization file and text file, the blocks that name it."""
+        """For each file of an organization, a baseline or a text, the blocks that name it."""
         readers: dict[Path, list[Reader]] = {}
         for environment, desired in self.draft.declared.items():
-            for key in desired.organizations:
-                file = self.layers(environment, (ORGANIZATIONS, key))[-1].file
-                if file != self.main:
+            for key, stack in self.draft.stacks[environment].items():
+                for file in {layer.file for layer in stack.layers} - {self.main}:
                     readers.setdefault(self.draft.real(file), []).append((environment, (ORGANIZATIONS, key)))
             for item in desired.items():
                 holder = item.kind.text_block

@@ -7,6 +7,7 @@ from typing import Any
 from reconciler.base.address import Address
 from reconciler.config.desired import Desired
 from reconciler.config.dump import document
+from reconciler.config.stacks import Role
 from reconciler.config.texts import move_texts_out
 from reconciler.fold.draft import Draft
 from reconciler.fold.edits import Edit, Spot, Unfoldable
@@ -19,7 +20,10 @@ Writes = dict[Spot, Any]
 
 
 class Placer:
-    """Each method raises Unfoldable for what cannot be written without changing something else."""
+    """Each method raises Unfoldable for what cannot be written without changing something else.
+
+    A baseline is never written: what differs from it goes into one of the organization's own layers.
+    """
 
     def __init__(self, draft: Draft) -> None:
         self.draft, self.environment, self.spots = draft, draft.environment, Spots(draft)
@@ -33,15 +37,18 @@ class Placer:
     def add(self, item: Item) -> Writes:
         """An object that other environments would also get goes into this one's overlay."""
         block = item.kind.block(item)
-        spot = self._first_free(self.spots.layers(self.environment, item.address), item.address, block)
+        spot = self._first_free(self._own(item.address), item.address, block)
+        texts: Writes = {}
         if item.kind.text_block == () and (named := self._new_text_file(item, spot)):
-            return named[1] | {spot: {"file": named[0]} | {key: part for key, part in block.items() if key != "text"}}
-        return {spot: block}
+            block, texts = {"file": named[0]} | {key: part for key, part in block.items() if key != "text"}, named[1]
+        return texts | {spot: self._over_baselines(spot, item.address, block)}
 
     def remove(self, path: Address) -> Writes:
         if not self.spots.written(self.environment, path):
             return {}
-        spots = list(filter(self.spots.has, self.spots.layers(self.environment, path)))
+        if self._inherited(path):
+            return self._hide(path)
+        spots = list(filter(self.spots.has, self._own(path)))
         try:
             return self._checked(dict.fromkeys(spots, NOTHING), path)
         except Unfoldable:
@@ -55,19 +62,18 @@ class Placer:
         kind, inner = item.kind, path[len(item.address) :]
         is_text = kind.text_block is not None and inner == (*kind.text_block, "text")
         if is_text and (file := self.spots.text_file(self.environment, path[:-1])):
-            return self._rewrite(file, item, new)
+            return self._rewrite(file, item, path, new)
         written = self.spots.written(self.environment, path)
         if new is NOTHING:
             # A switch or a choice that is back at its default keeps its line, and the comment on it.
             new = kind.defaults(item.key, item.values).get(".".join(inner))
             if not written or not (new or new is False):
                 return self.remove(path)
-        if not written:
-            layers = zip(*(self.spots.layers(self.environment, at) for at in (path, item.address)), strict=True)
-            spot = self._first_free([spot for spot, holder in layers if not self.spots.missing(holder)], path, new)
-            if is_text and (named := self._new_text_file(item, spot)):
+        if not written or written[0] not in self._own(path):
+            spot = self._first_free(self._holders(item, path), path, new)
+            if is_text and not written and (named := self._new_text_file(item, spot)):
                 return named[1] | {Spot(spot.file, (*spot.path[:-1], "file")): named[0]}
-            return {spot: new}
+            return {spot: self._over_baselines(spot, path, new)}
         current = self.spots.get(written[0])
         if new == {} and isinstance(current, dict):
             return {}
@@ -77,16 +83,52 @@ class Placer:
             new = _in_written_order(current, old, new)
         return self._checked({written[0]: new}, path)
 
+    def _own(self, path: Address) -> list[Spot]:
+        """The layers that may be written, highest first."""
+        roles = self.spots.roles(self.environment, path)
+        return [spot for spot, role in roles.items() if role is not Role.BASELINE]
+
+    def _inherited(self, path: Address) -> bool:
+        roles = self.spots.roles(self.environment, path)
+        return any(role is Role.BASELINE and self.spots.has(spot) for spot, role in roles.items())
+
+    def _holders(self, item: Item, path: Address) -> list[Spot]:
+        """The layers in which an object may get a new key: those that have it, or any if a baseline has it."""
+        if self._inherited(item.address):
+            return self._own(path)
+        layers = zip(self._own(path), self._own(item.address), strict=True)
+        return [spot for spot, holder in layers if not self.spots.missing(holder)]
+
+    def _hide(self, path: Address) -> Writes:
+        """Puts null over what a baseline gives, in or above each layer that adds to it."""
+        own = self._own(path)
+        filled = [index for index, spot in enumerate(own) if self.spots.has(spot)]
+        return {self._first_free(own[: filled[0] + 1] if filled else own, path, None): None}
+
+    def _over_baselines(self, spot: Spot, path: Address, value: Any) -> Any:
+        """What to write for the value to come out. It may replace a null, and so uncover a baseline's keys."""
+        if not (isinstance(value, dict) and self._inherited(path)):
+            return value
+        layers = self.spots.layers(self.environment, path)
+        for block in map(self.spots.get, layers[layers.index(spot) + 1 :]):
+            value = _with_nulls(value, block)
+        return value
+
     def _checked(self, writes: Writes, path: Address) -> Writes:
         for spot, value in writes.items():
             self.spots.check_key(spot, path, value)
         return writes
 
     def _first_free(self, spots: list[Spot], path: Address, value: Any) -> Spot:
-        """The layer that needs the fewest new levels, of those that nothing else reads."""
+        """The layer that needs the fewest new levels, of those that nothing else reads.
+
+        An organization's file comes before the keys beside it.
+        """
         open_layers = list(self.spots.open_layers(self.environment, path))
+        roles = self.spots.roles(self.environment, path)
+        beside = [spot for spot in spots if roles[spot] is Role.ROOT and Role.FILE in roles.values()]
         refusals = []
-        for spot in sorted(filter(open_layers.__contains__, spots), key=self.spots.missing):
+        for spot in sorted(filter(open_layers.__contains__, spots), key=lambda s: (s in beside, self.spots.missing(s))):
             try:
                 self.spots.check_key(spot, path, value)
                 return spot
@@ -94,9 +136,15 @@ class Placer:
                 refusals.append(refusal)
         raise refusals[0]
 
-    def _rewrite(self, file: str, item: Item, text: str) -> Writes:
+    def _rewrite(self, file: str, item: Item, path: Address, text: str) -> Writes:
         if file.lower().endswith(".j2"):
             raise Unfoldable(f"It is rendered from the template {file}. Make the change there.")
+        naming = (*path[:-1], "file")
+        if self.spots.written(self.environment, naming)[0] not in self._own(naming):
+            spot = self._first_free(self._own(naming), naming, "")
+            if named := self._new_text_file(item, spot):
+                return named[1] | {spot: named[0]}
+            return {spot: None, Spot(spot.file, (*spot.path[:-1], "text")): text}
         self.spots.check_text_file(file, item.address)
         return {Spot(file): text if item.kind.exact_text else reword(self.draft.text(file, exact=True), text)}
 
@@ -109,6 +157,12 @@ class Placer:
                 self._new_files.add(file)
                 return Path(os.path.relpath(file, Path(named_at.file).parent)).as_posix(), {Spot(file): text}
         return None
+
+
+def _with_nulls(value: Any, below: Any) -> Any:
+    if not (isinstance(value, dict) and isinstance(below, dict)):
+        return value
+    return {key: _with_nulls(value.get(key), below.get(key)) for key in value | below}
 
 
 def _in_written_order(written: list[Any], old: list[Any], new: list[Any]) -> list[Any]:

@@ -74,7 +74,7 @@ def test_an_environment_must_be_chosen_and_pins_its_deployment(start, run):
         ("coder-agents.yaml", "old: ~", "old:", "old: has no value"),
         ("coder-agents.yaml", "https://coder.example.com", "https://staging.example.com/", "the same `url` as staging"),
         ("coder-agents.yaml", '{url: "https://coder.example.com"}', "{}", "needs its own `url`"),
-        ("coder-agents.yaml", "payments.yaml}", "payments.yaml, models: {}}", "no other key beside it"),
+        ("coder-agents.yaml", "teams/payments.yaml}", "[a]}", "`file` takes a path"),
     ],
 )
 def test_errors_point_at_what_the_user_wrote(run, name, old, new, message):

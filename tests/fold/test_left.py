@@ -156,9 +156,9 @@ def test_files_that_objects_share(start, run, update):
 
     result = update(code=2)
 
-    assert result.lines == []
     assert "both.md is shared with plan_mode_instructions." in result.stdout
-    assert "team.yaml is shared with organizations.payments.mcp_servers.wiki." in result.stdout
+    assert (Path("both.md").read_text(), Path("team.yaml").read_text()) == ("Be brief.\n", "mcp_servers: {}\n")
+    assert "{default: {file: team.yaml, mcp_servers: {wiki: " in result.lines[1]
 
 
 def test_secrets_and_variables(start, run, update):
