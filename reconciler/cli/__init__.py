@@ -3,6 +3,7 @@
 import gc
 import importlib
 import io
+import os
 import sys
 from collections.abc import Sequence
 from typing import Any, override
@@ -69,7 +70,6 @@ class Commands(click.Group):
 
 
 def _report(error: Exception) -> None:
-
     if isinstance(error, Invalid):
         say("\n".join(f"Error: {problem}" for problem in error.problems))
     elif isinstance(error, ReconcilerError | OSError):
@@ -97,6 +97,8 @@ def cli() -> None:
 def main() -> None:
     # Start-up allocates much and frees little, so frequent collections only cost time.
     gc.set_threshold(200_000)
+    # A plugin of pydantic's would be shown every block of the file, and looking for one reads each installed package.
+    os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

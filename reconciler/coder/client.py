@@ -6,25 +6,25 @@ import ssl
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from typing import Any, Self
-from urllib.parse import urlsplit
-from urllib.request import getproxies, proxy_bypass
+from urllib.parse import quote, urlsplit
 lazy from email.utils import mktime_tz, parsedate_tz
-
-import httpx
+lazy from urllib.request import getproxies, proxy_bypass
 
 from reconciler import __version__
 from reconciler.base.errors import CoderError, NoAnswer, ReconcilerError
 from reconciler.base.terminal import say
 from reconciler.coder import AUTHCHECK, USER_AGENT
 from reconciler.coder.credentials import UNPROXIED_HOSTS, Credentials
-from reconciler.coder.failures import explain_answer, explain_silence, is_tls_error
+from reconciler.coder.failures import explain_answer, explain_silence
+from reconciler.coder.wire import Answer, Silence, Wire, new_wire
 
 PAUSES = (0.25, 0.75, 2.0)
 RATE_LIMIT_WAITS = 5
 LONGEST_WAIT = 120.0
 MOST_CONNECTIONS = 64
+_URL_SIGNS = "%/?&=:@+,;!$'()*[]"
 
 
 class Client:
@@ -48,7 +48,7 @@ class Client:
             *credentials.headers,
         ]
         self._tls, self._proxy = _tls_context(self.url), _proxy(self.url)
-        self._idle: list[httpx.HTTPTransport] = []
+        self._idle: list[Wire] = []
         self._slots = threading.Semaphore(MOST_CONNECTIONS)
         self._announced_until = 0.0
 
@@ -75,43 +75,34 @@ class Client:
                 guard()
             try:
                 response = self._send(method, path, body, timeout)
-            except httpx.RequestError as error:
-                unsent = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError)
-                if isinstance(error, httpx.TimeoutException):
+            except Silence as error:
+                if error.timed_out:
                     next(pauses, None)  # a timeout was a long wait already, so it uses up two tries
-                if (unsent or repeatable) and not is_tls_error(error) and self._pause(next(pauses, None)):
+                if (error.unsent or repeatable) and not error.tls_failed and self._pause(next(pauses, None)):
                     continue
                 message = f"{method} {path}: {explain_silence(error, self.url, timeout, self._secrets)}"
-                raise (CoderError if unsent or reads else NoAnswer)(message) from None
-            status = response.status_code
+                raise (CoderError if error.unsent or reads else NoAnswer)(message) from None
+            status, succeeded = response.status, 200 <= response.status < 300
             if status == 429 and (waits := waits + 1) <= RATE_LIMIT_WAITS and self._wait_out(response):
                 continue
             passing = status in (502, 503, 504) or (reads and status >= 500)
             if passing and repeatable and self._pause(next(pauses, None)):
                 continue
             answer = _parse(response)
-            if status == 204 or (response.is_success and answer is not None):
+            if status == 204 or (succeeded and answer is not None):
                 return answer
             reason = str(answer.get("message", "")) if isinstance(answer, dict) else ""
-            unsure = not reads and (status >= 500 or response.is_success)
+            unsure = not reads and (status >= 500 or succeeded)
             message = f"{method} {path} {explain_answer(response, answer, self._secrets)}"
             raise (NoAnswer if unsure else CoderError)(message, status, reason)
 
-    def _send(self, method: str, path: str, body: Any, timeout: float) -> httpx.Response:
-        request = httpx.Request(
-            method,
-            self.url + path,
-            headers=self._headers,
-            content=None if body is None else encode(body),
-            extensions={"timeout": httpx.Timeout(timeout).as_dict()},
-        )
+    def _send(self, method: str, path: str, body: Any, timeout: float) -> Answer:
+        target, content = quote(path, safe=_URL_SIGNS), None if body is None else encode(body)
         started, outcome = time.monotonic(), "no answer"
         try:
-            with self._connection() as connection:
-                response = connection.handle_request(request)
-                with closing(response):
-                    response.read()
-            outcome = str(response.status_code)
+            with self._wire() as wire:
+                response = wire.exchange(method, target, content, timeout)
+            outcome = str(response.status)
         finally:
             if self._verbose:
                 say(f"{method} {path} -> {outcome} in {(time.monotonic() - started) * 1000:.0f} ms")
@@ -119,20 +110,18 @@ class Client:
         return response
 
     @contextmanager
-    def _connection(self) -> Iterator[httpx.HTTPTransport]:
-        """One transport for each connection, since a shared pool polls every idle socket on each request.
-
-        Unlike httpx's client, a transport knows no redirects and no cookies. A cookie would outrank the token.
-        """
+    def _wire(self) -> Iterator[Wire]:
         with self._slots:
             try:
-                connection = self._idle.pop()
+                wire = self._idle.pop()
             except IndexError:
-                connection = httpx.HTTPTransport(verify=self._tls, proxy=self._proxy)
+                wire = new_wire(self.url, self._headers, self._tls, self._proxy)
             try:
-                yield connection
-            finally:
-                self._idle.append(connection)
+                yield wire
+            except BaseException:
+                wire.close()  # it may be in the middle of an exchange
+                raise
+            self._idle.append(wire)
 
     def _pause(self, seconds: float | None) -> bool:
         if seconds is None or self.stopping.wait(seconds):
@@ -140,7 +129,7 @@ class Client:
         self.waited_until = time.monotonic()
         return True
 
-    def _wait_out(self, response: httpx.Response) -> bool:
+    def _wait_out(self, response: Answer) -> bool:
         """A 429 comes before Coder's handler, so any request may follow it again."""
         seconds = _retry_after(response.headers.get("retry-after", ""))
         if seconds > LONGEST_WAIT:
@@ -156,7 +145,7 @@ def encode(body: Any) -> bytes:
     return json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode()
 
 
-def _parse(response: httpx.Response) -> Any:
+def _parse(response: Answer) -> Any:
     try:
         answer = json.loads(response.content)
     except ValueError:
@@ -165,7 +154,6 @@ def _parse(response: httpx.Response) -> Any:
 
 
 def _retry_after(header: str) -> float:
-
     if header.strip().isdecimal():
         return float(header)
     date = parsedate_tz(header)

@@ -1,12 +1,10 @@
 """Turns a failed request into a message with the cause and the fix."""
 
-import ssl
 from collections.abc import Iterable
 from typing import Any
 
-import httpx
-
 from reconciler.base.redact import redact
+from reconciler.coder.wire import Answer, Silence
 
 _MOST = 600
 _FIXES = {
@@ -17,31 +15,23 @@ _FIXES = {
 }
 
 
-def is_tls_error(error: BaseException | None) -> bool:
-    while error:
-        if isinstance(error, ssl.SSLError) and not isinstance(error, ssl.SSLEOFError):
-            return True
-        error = error.__cause__ or error.__context__
-    return False
-
-
-def explain_silence(error: httpx.RequestError, url: str, timeout: float, secrets: Iterable[str]) -> str:
+def explain_silence(error: Silence, url: str, timeout: float, secrets: Iterable[str]) -> str:
     cause = redact(str(error), secrets)[:_MOST]
-    if is_tls_error(error):
+    if error.tls_failed:
         return (
             f"TLS with {url} failed: {cause}. For a private authority set CODER_CLIENT_TLS_CA_FILE; "
             "for mutual TLS set CODER_CLIENT_TLS_CERT_FILE and CODER_CLIENT_TLS_KEY_FILE."
         )
-    if isinstance(error, httpx.TimeoutException):
+    if error.timed_out:
         return f"timed out: {url} did not answer in {timeout:g} seconds. Check the deployment, or raise --timeout."
-    if isinstance(error, httpx.ConnectError | httpx.ProxyError):
+    if error.unsent:
         return f"cannot connect to {url}: {cause}. Check CODER_URL and the network."
-    return f"the connection to {url} was dropped before an answer came ({cause or type(error).__name__}). Run again."
+    return f"the connection to {url} was dropped before an answer came ({cause}). Run again."
 
 
-def explain_answer(response: httpx.Response, body: Any, secrets: Iterable[str]) -> str:
+def explain_answer(response: Answer, body: Any, secrets: Iterable[str]) -> str:
     """`body` is the parsed answer, or None. Text that is not Coder's own error body is never quoted."""
-    status = response.status_code
+    status = response.status
     if 300 <= status < 400:
         place = redact(response.headers.get("location", "nowhere"), secrets)[:200]
         text = (
