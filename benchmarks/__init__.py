@@ -1,1 +1,1 @@
-"""Times each command as a whole process against the sandbox. Run it with `make bench`."""
+"""Times each command as a whole process, beside another version of the project. Run it with `make bench`."""

@@ -1,11 +1,12 @@
 """Generated configurations, prompts and repositories."""
 
 import random
+from functools import cache
 from pathlib import Path
 
 import yaml
 
-SIZES = {"small": (1, 10), "usual": (5, 100), "large": (50, 1000), "huge": (500, 10_000)}
+OBJECTS_PER_ORGANIZATION = 20
 SECRETS = {"RECONCILER_KEY": "benchmark-key-0123456789"}
 PROMPT_BYTES = 128 * 1024
 
@@ -44,6 +45,7 @@ def write_configuration(folder: Path, organizations: int, objects: int) -> None:
     (folder / "prompt.md").write_text("".join(f"- Rule {number}: run the tests.\n" for number in range(600)))
 
 
+@cache
 def prompt_pairs() -> dict[str, tuple[str, str]]:
     """Before and after, each as large as Coder allows."""
     rng = random.Random(0)
