@@ -140,6 +140,7 @@ def test_a_running_sub_agent_keeps_its_parent_from_being_archived(box, chats):
     assert refusal(chats.call, "POST", f"{parent}/interrupt")[0] == 409
     assert refusal(chats.call, "PATCH", child, archive)[0] == 400
     chats.call("PATCH", parent, archive)
+    assert refusal(chats.call, "POST", f"{parent}/interrupt")[0] == 409
     assert [(row["status"], row["archived"]) for row in box.chats()] == [("waiting", True)] * 2
     assert (chats.call("GET"), len(chats.call("GET", "?q=archived:true"))) == ([], 1)
 

@@ -103,8 +103,6 @@ def list_messages(call: Call) -> Json:
 def interrupt(call: Call) -> Json:
     """Its sub-agents go on."""
     chat = _find(call)
-    if chat.archived:
-        raise Refusal(400, "Cannot interrupt an archived chat.")
     if chat.status != "running":
         raise Refusal(409, "Chat is not in an interruptible state.")
     conversation.interrupt(chat)
