@@ -12,7 +12,7 @@ from reconciler.sandbox.wire import Json, Request, Response
 
 @dataclass
 class Fault:
-    """Which requests, then what happens to them. docs/sandbox.md describes each field."""
+    """Which requests, then what happens to them. docs/contributing-sandbox.md describes each field."""
 
     method: str | None = None
     path: str | None = None
