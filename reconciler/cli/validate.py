@@ -6,6 +6,7 @@ from reconciler.cli import options
 lazy from reconciler.base.terminal import say, show, visible_line
 lazy from reconciler.base.words import count
 lazy from reconciler.config.load import warnings_about
+lazy from reconciler.github.passing import warnings_about_workflows
 lazy from reconciler.operations.validate import load_all
 
 
@@ -14,7 +15,7 @@ lazy from reconciler.operations.validate import load_all
 def command(config: Path, environment: str | None) -> None:
     """Check the files, without a server.
 
-    Without --env, every environment is checked.
+    Without --env, every environment is checked. It warns of a secret variable that a GitHub workflow does not pass.
 
     \b
     Example:
@@ -22,7 +23,8 @@ def command(config: Path, environment: str | None) -> None:
     """
 
     loaded = load_all(config, environment)
-    for warning in dict.fromkeys(warning for desired in loaded for warning in warnings_about(desired)):
+    warnings = dict.fromkeys(warning for desired in loaded for warning in warnings_about(desired))
+    for warning in (*warnings, *warnings_about_workflows(config, loaded)):
         say(f"Warning: {warning}")
     for desired in loaded:
         where = f" for {desired.environment}" if desired.environment else ""

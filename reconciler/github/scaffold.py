@@ -9,13 +9,14 @@ from typing import NamedTuple
 from reconciler.base.address import organization_of
 from reconciler.base.errors import ReconcilerError
 from reconciler.base.git import Git
-from reconciler.base.terminal import show, visible_line
+from reconciler.base.terminal import say, show, visible_line
 from reconciler.base.words import listed
 from reconciler.base.writing import write_new
 from reconciler.config.desired import Desired
-from reconciler.config.files import TEXT_SUFFIXES, Files
+from reconciler.config.files import TEXT_SUFFIXES
 from reconciler.config.schema import SCHEMA_FILE, SCHEMA_LINE, json_schema
 from reconciler.engine.scope import DEFAULT, declared_sections
+from reconciler.github.passing import inside, repository_of, warnings_about_workflows
 from reconciler.github.workflows import PLACEHOLDER, Workflows, from_template, installed_from, stages_of
 from reconciler.operations.validate import load_all
 
@@ -27,6 +28,7 @@ class Initialized(NamedTuple):
     kept: list[Path]
     workflows: Workflows
     is_starter: bool
+    warnings: list[str]
 
 
 def initialize(
@@ -39,14 +41,7 @@ def initialize(
 ) -> Initialized:
     if organization is not None and not re.fullmatch(r"[a-zA-Z0-9]+(-[a-zA-Z0-9]+)*", organization):
         raise ReconcilerError("--organization takes an organization's name: letters, digits and single hyphens.")
-    root = Files(config).root
-    in_git = (root / ".git").exists()
-    if not in_git and root.is_relative_to(Path.cwd().resolve()):
-        root = Path.cwd().resolve()  # the repository to be
-
-    def inside(path: Path | str) -> str:
-        return (Path(path).parent.resolve() / Path(path).name).relative_to(root).as_posix()
-
+    root = repository_of(config)
     contents: dict[Path, str] = {}
     is_starter = not (os.path.lexists(config) or environment)
     if is_starter:
@@ -54,19 +49,21 @@ def initialize(
         contents[config] = from_template("starter.yaml", **values)
         contents[config.parent / PROMPT_FILE] = from_template("starter.md", **values)
         contents[config.parent / SCHEMA_FILE] = json_schema()
-        loaded, texts = [Desired()], [inside(config.parent / PROMPT_FILE)]
+        loaded, texts = [Desired()], [inside(root, config.parent / PROMPT_FILE)]
     else:
         loaded = load_all(config, environment)
-        texts = [inside(path) for desired in loaded for path in desired.sources if path.lower().endswith(TEXT_SUFFIXES)]
+        texts = [
+            inside(root, path) for desired in loaded for path in desired.sources if path.lower().endswith(TEXT_SUFFIXES)
+        ]
     if organization:
         _require_only(organization, loaded)
 
     workflows = Workflows(
-        inside(config),
+        inside(root, config),
         stages_of(loaded, organization),
         organization,
         action or installed_from() or PLACEHOLDER,
-        branch or (_default_branch(Git(root)) if in_git else "main"),
+        branch or (_default_branch(Git(root)) if (root / ".git").exists() else "main"),
         enterprise_server,
         environment,
     )
@@ -76,7 +73,8 @@ def initialize(
     new = {path: text for path, text in contents.items() if path not in kept}
     write_new(new)
     ignore = top / ".prettierignore"
-    return Initialized([*new, *([ignore] if _ignore(ignore, texts) else ())], kept, workflows, is_starter)
+    written = [*new, *([ignore] if _ignore(ignore, texts) else ())]
+    return Initialized(written, kept, workflows, is_starter, warnings_about_workflows(config, loaded))
 
 
 def _require_only(organization: str, loaded: Sequence[Desired]) -> None:
@@ -139,3 +137,5 @@ def show_initialized(done: Initialized) -> None:
             "Then run the import workflow to start from what is live, or uncomment what git should own.",
         ]
     show("\n".join(map(visible_line, lines)))
+    for warning in done.warnings:
+        say(f"Warning: {warning}")

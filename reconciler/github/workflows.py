@@ -12,6 +12,7 @@ import yaml
 
 from reconciler.base.errors import ReconcilerError
 from reconciler.config.desired import DEFAULT_FILE, Desired
+from reconciler.github.passing import FOLDER
 
 PLACEHOLDER = "OWNER/REPO@REF"
 FLOWS = ("plan", "apply", "drift", "import")
@@ -44,7 +45,7 @@ class Workflows(NamedTuple):
         own = re.sub(rf"(^|/){re.escape(DEFAULT_FILE)}$|\.ya?ml$", "", self.config)
         stem = _slug("coder-agents", own, self.only)
         values = self._asdict() | {"stem": stem, "label": " ".join(filter(None, ["Coder Agents", own, self.only]))}
-        return {f".github/workflows/{stem}-{flow}.yml": from_template(f"{flow}.yml", **values) for flow in FLOWS}
+        return {f"{FOLDER}/{stem}-{flow}.yml": from_template(f"{flow}.yml", **values) for flow in FLOWS}
 
 
 def stages_of(loaded: Sequence[Desired], organization: str | None) -> list[Stage]:

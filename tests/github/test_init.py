@@ -60,7 +60,7 @@ def test_the_workflows_fit_the_file(run, monkeypatch):
 @pytest.mark.parametrize(
     ("url", "expected"),
     [
-        ("https://github.com/acme/reconciler.base.git", "acme/reconciler@abc123"),
+        ("https://github.com/acme/reconciler.git", "acme/reconciler@abc123"),
         ("ssh://git@github.com/acme/reconciler", "acme/reconciler@abc123"),
         ("https://github.com.example.com/acme/reconciler", "OWNER/REPO@REF"),
         ("file:///src/reconciler", "OWNER/REPO@REF"),
