@@ -82,10 +82,9 @@ def empty_coder(real: bool, organizations: int, latency: int) -> Iterator[Dashbo
         coder.wipe()
         yield coder
     else:
+        names = inputs.organization_names(organizations)
         # Runs follow each other faster than anybody's would, and together would pass Coder's rate limit.
-        with Sandbox(
-            organizations=inputs.organization_names(organizations), latency_ms=latency, rate_limit=None
-        ) as box:
+        with Sandbox(organizations=names, latency_ms=latency, rate_limit=None) as box:
             yield Dashboard(box.url, box.tokens, box)
 
 

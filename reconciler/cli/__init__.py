@@ -1,5 +1,6 @@
 """The entry point. Each command is a module here that defines `command`, and imports its work when it runs."""
 
+import atexit
 import gc
 import importlib
 import io
@@ -102,7 +103,19 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    codes: list[int] = []
+    atexit.register(_leave, codes)  # before any other, so that it runs after them all
     try:
         cli(prog_name="reconciler")
-    finally:
-        gc.freeze()  # spares the interpreter a last collection on its way out
+    except SystemExit as done:
+        if isinstance(done.code, int):
+            codes.append(done.code)
+        raise
+
+
+def _leave(codes: list[int]) -> None:
+    """Spares the interpreter taking every module apart, which is a twentieth of a small run."""
+    if codes:
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            stream.flush()
+        os._exit(codes[0])

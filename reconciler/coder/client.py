@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, Self
 from urllib.parse import quote, urlsplit
 lazy from email.utils import mktime_tz, parsedate_tz
@@ -47,8 +48,8 @@ class Client:
             ("Content-Type", "application/json"),
             *credentials.headers,
         ]
-        self._tls, self._proxy = _tls_context(self.url), _proxy(self.url)
-        self._idle: list[Wire] = []
+        self._new_wire = partial(new_wire, self.url, self._headers, _tls_context(self.url), _proxy(self.url))
+        self._idle = [self._new_wire()]
         self._slots = threading.Semaphore(MOST_CONNECTIONS)
         self._announced_until = 0.0
 
@@ -115,7 +116,7 @@ class Client:
             try:
                 wire = self._idle.pop()
             except IndexError:
-                wire = new_wire(self.url, self._headers, self._tls, self._proxy)
+                wire = self._new_wire()
             try:
                 yield wire
             except BaseException:

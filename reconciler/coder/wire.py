@@ -7,13 +7,15 @@ import http.client
 import selectors
 import ssl
 import time
+import zlib
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from typing import NamedTuple
 from urllib.parse import urlsplit
-lazy import zlib
 
 lazy import httpx
+
+from reconciler.base.errors import ReconcilerError
 
 # Servers and load balancers close idle connections, and a write that meets the close cannot be told from a lost one.
 LONGEST_IDLE = 5.0
@@ -109,7 +111,13 @@ class Routed:
     def __init__(self, url: str, headers: Headers, tls: ssl.SSLContext, proxy: str | None) -> None:
         self._url, self._headers = url, headers
         limits = httpx.Limits(keepalive_expiry=LONGEST_IDLE)
-        self._transport = httpx.HTTPTransport(verify=tls, proxy=proxy, limits=limits)
+        try:
+            self._transport = httpx.HTTPTransport(verify=tls, proxy=proxy, limits=limits)
+        except ValueError, ImportError, httpx.InvalidURL:  # its message would quote the proxy's user
+            raise ReconcilerError(
+                "The proxy in HTTPS_PROXY or HTTP_PROXY cannot be used. Write it as http://host:port or "
+                "https://host:port. A SOCKS proxy needs `pip install httpx[socks]`."
+            ) from None
 
     def exchange(self, method: str, path: str, content: bytes | None, timeout: float) -> Answer:
         timeouts = {"timeout": httpx.Timeout(timeout).as_dict()}

@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 
 import pytest
 
@@ -37,3 +39,22 @@ def test_shell_completion():
     words = {"_RECONCILER_COMPLETE": "bash_complete", "COMP_WORDS": "reconciler apply --a", "COMP_CWORD": "2"}
     with spawn(env=os.environ | words) as process:
         assert process.communicate()[0].split() == [b"plain,--auto-approve", b"plain,--allow-delete"]
+
+
+def test_the_quick_exit_keeps_the_code_the_output_and_other_exit_handlers():
+    program = """
+import atexit
+from reconciler import cli
+
+@cli.click.command()
+def command():
+    atexit.register(print, "last", end="")
+    print("first")
+    return 2
+
+cli.Commands.get_command = lambda *_: command
+cli.main()
+"""
+    buffered = os.environ | {"PYTHONUNBUFFERED": ""}
+    done = subprocess.run([sys.executable, "-c", program, "any"], capture_output=True, text=True, env=buffered)
+    assert (done.returncode, done.stdout, done.stderr) == (2, "first\nlast", "")

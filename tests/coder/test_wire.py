@@ -110,3 +110,11 @@ def test_a_refusal_before_the_end_of_a_large_body_is_read(server):
     server.script = [answer(413, b'{"message": "Too large"}')]
     with pytest.raises(CoderError, match="413: Too large"):
         server.client.request("PUT", "/", {"text": "x" * 20_000_000})
+
+
+@pytest.mark.parametrize("proxy", ["ftp://canary:canary@127.0.0.1:1", "http://canary:canary@127.0.0.1:port"])
+def test_a_proxy_that_cannot_be_used_is_named_and_not_quoted(run, proxy):
+    env = {"CODER_URL": "http://coder.invalid", "CODER_SESSION_TOKEN": "a-token", "HTTP_PROXY": proxy}
+    error = run("import", env=env, code=1).stderr
+    assert "The proxy in HTTPS_PROXY or HTTP_PROXY cannot be used" in error
+    assert "canary" not in error
