@@ -12,6 +12,9 @@ from reconciler.lint.repository import Repository, as_received
 from reconciler.lint.snapshot import Kind, Resource, Snapshot
 from reconciler.preview.layers import Layers, Part, Preview, Text
 
+# Coder puts a note on the workspace's plan file in its place, or nothing.
+_PLAN_PATH = "{{CODER_CHAT_PLAN_FILE_PATH_BLOCK}}"
+
 
 def preview_prompt(root: Path, layers: Layers) -> Preview:
     snapshot = Snapshot(Repository(root))
@@ -25,7 +28,7 @@ def preview_prompt(root: Path, layers: Layers) -> Preview:
         notes.append(f"Coder loses {lost} of this repository. `reconciler lint` shows {count(len(errors), 'error')}.")
     built_in = layers.built_in if layers.include_default else None
     parts = (
-        built_in and Part("Built-in prompt", [built_in.source], built_in.text),
+        built_in and Part("Built-in prompt", [built_in.source], built_in.text.replace(_PLAN_PATH, "")),
         _prompt("Deployment prompt", layers.deployment_prompt),
         _prompt("Organization prompt", layers.organization_prompt),
         _instructions([] if refused else snapshot.loaded(Kind.INSTRUCTIONS)),

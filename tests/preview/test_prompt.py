@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 from reconciler.preview.layers import Layers, Text
@@ -29,12 +30,32 @@ def test_the_repository_alone(run):
         "    - b: Wins\n"
         "    </available-skills>\n\n"
         "Total: 143 bytes in 2 parts.\n"
+        "Not counted: about 16,000 bytes of tool definitions and 1,000 bytes of Coder's own notes, and each MCP "
+        "server's tools. With those, the model gets about 17,000 bytes or more.\n"
         "Only the repository is shown: no built-in, deployment or organization prompt, and no project.\n"
         "No configuration file was found.\n"
         "Nothing was read from Coder. No Coder deployment is set. Run `coder login`, or set CODER_URL and "
         "CODER_SESSION_TOKEN.\n"
         "Coder loses part of this repository. `reconciler lint` shows 3 errors.\n"
     )
+
+
+def test_json_has_each_part_and_no_credential(run):
+    write("AGENTS.md", f"::error::é {TOKEN}")
+    write("template/README.md", "For *Python*.")
+    data = json.loads(run("preview", "--format", "json", "--template", "template").stdout)
+    text = "<workspace-context>\n\nSource: AGENTS.md\n::error::é ***\n</workspace-context>"
+    size = len(text.replace("***", TOKEN).encode())
+    sources = [f"AGENTS.md, {12 + len(TOKEN)} bytes"]
+    assert data["parts"] == [{"title": "Instruction files", "sources": sources, "bytes": size, "text": text}]
+    assert (data["bytes"], data["template"]["parts"][0]["text"]) == (size, "For Python.")
+    assert data["left_out"][0] == {"title": "tool definitions", "estimated_bytes": 16_000}
+    assert "No configuration file was found." in data["notes"]
+
+
+def test_coders_placeholder_is_no_part_of_the_built_in_prompt():
+    layers = Layers(built_in=Text("Coder", "Plan.\n{{CODER_CHAT_PLAN_FILE_PATH_BLOCK}}\nAct."))
+    assert preview_prompt(Path(), layers).parts[0].text == "Plan.\n\nAct."
 
 
 def test_text_stays_text_and_credentials_stay_hidden(run):

@@ -20,7 +20,7 @@ def parts(result):
 
 
 def notes(result):
-    return result.stdout.partition("Total: ")[2].splitlines()[1:]
+    return result.stdout.partition("Total: ")[2].splitlines()[2:]
 
 
 def project_file(**project):
@@ -161,7 +161,7 @@ def test_a_live_project_and_the_skills_that_an_apply_would_leave(run, start):
 
 
 def test_a_personal_skill_that_was_switched_off_stays_out(run, start):
-    coder = start()
+    coder = start("main")
     for name in ("declared", "undeclared"):
         coder.call("POST", SKILLS, {"content": skill_text(name)})
         coder.call("PATCH", f"{SKILLS}/{name}", {"enabled": False})
