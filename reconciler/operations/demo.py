@@ -20,6 +20,7 @@ You help the engineers of Acme.
 - Run the tests before you push.
 - Ask before you delete a branch.
 """
+RULE, CARELESS_RULE = "Run the tests before you push.", "Do not wait for anything before you push."
 WIKI = """\
       wiki:
         url: https://wiki.example.com/mcp
@@ -27,6 +28,12 @@ WIKI = """\
         api_key_header: Authorization
         api_key_value: Bearer ${RECONCILER_WIKI_TOKEN}
         availability: default_on
+"""
+TESTS = """
+tests:
+  tests-before-pushing:
+    ask: What should I do before I push?
+    says: [run the tests]
 """
 PROMPT_ROUTE = "/api/v2/chats/config/system-prompt"
 ORGANIZATION = "/api/v2/organizations/default"
@@ -61,6 +68,7 @@ def run_demo() -> None:
         folder = Path(name)
         environment = {key: value for key, value in os.environ.items() if not key.startswith(("CODER_", "RECONCILER_"))}
         environment |= {"CODER_URL": box.url, "CODER_SESSION_TOKEN": box.tokens["owner"]}
+        environment["CODER_TEST_TOKEN"] = box.tokens["tester"]
 
         def step(story: str, *arguments: str, expected: int = 0, **secrets: str) -> None:
             show("\n" + click.style(f"# {story}", fg="cyan"))
@@ -82,6 +90,15 @@ def run_demo() -> None:
             "--auto-approve",
             RECONCILER_WIKI_TOKEN="demo-token",
         )
+
+        with (folder / "coder-agents.yaml").open("a", encoding="utf-8") as file:
+            file.write(TESTS)
+        step("Add a test of the prompt. Run it, and check that each model answers.", "test")
+        _replace(folder / "system-prompt.md", RULE, CARELESS_RULE)
+        step("A careless edit of the prompt applies cleanly.", "apply", "--auto-approve")
+        step("The test catches it.", "test", "--target", "tests", expected=1)
+        _replace(folder / "system-prompt.md", CARELESS_RULE, RULE)
+        step("Take the edit back.", "apply", "--auto-approve")
 
         edited = box.call("GET", PROMPT_ROUTE)["system_prompt"].replace("tests before", "tests after")
         box.call("PUT", PROMPT_ROUTE, {"system_prompt": edited, "include_default_system_prompt": True})

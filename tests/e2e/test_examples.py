@@ -90,6 +90,8 @@ def test_examples_fit_the_schema_and_have_no_warnings(run, path):
 def test_demo_tells_the_whole_story(run, capfd):
     result = run("demo", env={"CODER_URL": "https://never-contacted.invalid"})
     assert [line.split()[2] for line in result.stdout.splitlines() if line.startswith("$")] == [
-        "import", "plan", "plan", "apply", "drift", "destroy",
+        "import", "plan", "plan", "apply", "test", "apply", "test", "apply", "drift", "destroy",
     ]  # fmt: skip
-    assert "Drift: 2 objects differ from git." in capfd.readouterr().out
+    output = capfd.readouterr().out
+    assert "Drift: 2 objects differ from git." in output
+    assert 'Failed says: the reply lacks "run the tests".' in output
