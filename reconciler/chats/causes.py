@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from reconciler.base.address import format_address
+from reconciler.base.errors import CoderError
 from reconciler.base.secret_forms import HIDDEN, is_token_like
 from reconciler.chats.conversation import Transcript
 from reconciler.chats.suite import Route
@@ -56,7 +57,7 @@ def find_fault(transcript: Transcript, route: Route) -> Fault | None:
         waited = f"after {transcript.seconds:.0f} s, so it was interrupted"
         if answered:
             return fault("unfinished", f"The agent was still at work {waited}. Ask less, or raise --timeout.", ())
-        if not (route.provider.has_key or route.provider.has_personal_key or route.provider.type == "bedrock"):
+        if route.provider.lacks_key:
             return fault("missing_key", f"The chat had no answer {waited}. The provider has no key.", ("key",))
         likely = "Most likely Coder cannot reach the provider, and keeps trying. For a slow model, raise --timeout."
         return fault("no_answer", f"The chat had no answer {waited}. {likely}", ("url",))
@@ -67,6 +68,12 @@ def find_fault(transcript: Transcript, route: Route) -> Fault | None:
             "empty_reply", "The reply was empty. A low limit on output tokens can do that.", ("options", "url")
         )
     return None
+
+
+def refusal_fault(error: CoderError, route: Route) -> Fault:
+    if error.status == 400 and route.provider.lacks_key:
+        return Fault("missing_key", "The provider has no key.", (_field("key", route),), str(error))
+    return Fault("request", "A request to Coder failed.", said=str(error))
 
 
 def _field(suspect: str, route: Route) -> str:

@@ -13,7 +13,7 @@ from reconciler.base.errors import CoderError
 from reconciler.base.terminal import say, visible_line
 from reconciler.base.threads import concurrently
 from reconciler.base.words import count
-from reconciler.chats.causes import Fault
+from reconciler.chats.causes import refusal_fault
 from reconciler.chats.client import LABEL, ChatClient
 from reconciler.chats.conversation import CLOSING_SECONDS, Cancelled, close, converse
 from reconciler.chats.judging import judge
@@ -83,7 +83,7 @@ class Runner:
         try:
             transcript = converse(self.client, route.question, timeout, self._stop)
         except CoderError as error:
-            return Attempt(fault=Fault("request", "A request to Coder failed.", said=str(error)))
+            return Attempt(fault=refusal_fault(error, route))
         return judge(check.spec, route, transcript)
 
     def _close_lost(self) -> None:

@@ -14,6 +14,10 @@ class Provider(NamedTuple):
     has_key: bool
     has_personal_key: bool
 
+    @property
+    def lacks_key(self) -> bool:
+        return not (self.has_key or self.has_personal_key or self.type == "bedrock")
+
 
 class Tester:
     """With `in_person`, somebody agreed to chat as themselves, whatever they may do."""

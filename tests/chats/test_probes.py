@@ -5,7 +5,7 @@ import json
 import pytest
 
 from reconciler.chats import suite
-from reconciler.sandbox import Failure, Reply
+from reconciler.sandbox import Failure, Fault, Reply
 from tests.support import VERSIONS, models, write, write_data
 
 MODELS = "organizations.default.models"
@@ -133,6 +133,14 @@ def test_other_faults(deploy, run, reply, cause):
     deploy().box.script(lambda turn: reply)
     write_data(models(sonnet={}))
     assert results(run("test", "--format", "json", code=1))["sonnet"]["runs"][0]["fault"]["cause"] == cause
+
+
+def test_a_chat_that_is_refused_for_want_of_a_key(deploy, run):
+    coder = deploy()
+    coder.edit_provider("claude", api_keys=[])
+    coder.box.inject(Fault(method="POST", path="/chats$", status=400))
+    write_data(models(sonnet={}))
+    assert "The provider has no key.\n    Look at providers.claude.api_keys." in run("test", code=1).stdout
 
 
 def test_too_many_chats_are_refused_before_the_first(deploy, run):
