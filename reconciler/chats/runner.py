@@ -56,11 +56,11 @@ class Runner:
 
         if chats:
             say(visible_line(f"Starting {count(len(chats), 'chat')} as {report.user} on {report.url}."))
-        with _signals_setting(self._stop):
+        with _noting_signals() as signals:
             threading.Thread(target=hold_all, daemon=True).start()
-            self._await(over)
+            self._await(over, signals)
         report.results, report.seconds = list(results.values()), time.monotonic() - started
-        if self._stop.is_set():
+        if signals:
             report.errors.append("The run was interrupted.")
         if left := sorted(self.client.open_chats):
             report.errors.append(
@@ -68,10 +68,11 @@ class Runner:
                 f"The label is {LABEL}:{self.client.run_id}."
             )
 
-    def _await(self, over: Future[None]) -> None:
-        while not over.done() and not self._stop.is_set():
+    def _await(self, over: Future[None], signals: list[int]) -> None:
+        while not over.done() and not signals:
             wait([over], 0.05)
         if not over.done():
+            self._stop.set()
             with suppress(OSError):  # the terminal may be gone, and the chats must stop all the same
                 say("Stopping the chats.")
             wait([over], CLOSING_SECONDS + 5)
@@ -109,15 +110,16 @@ def _blank(check: Check) -> Result:
 
 
 @contextmanager
-def _signals_setting(stop: threading.Event) -> Iterator[None]:
+def _noting_signals() -> Iterator[list[int]]:
     """No exception is raised, so that a second signal, as a cancelled CI job gets, cannot cut the clean-up short."""
     names = ("SIGINT", "SIGTERM", "SIGHUP") if threading.current_thread() is threading.main_thread() else ()
     numbers = [
         number for number in signal.Signals if number.name in names and signal.getsignal(number) != signal.SIG_IGN
     ]
-    earlier = {number: signal.signal(number, lambda *_: stop.set()) for number in numbers}
+    received: list[int] = []
+    earlier = {number: signal.signal(number, lambda which, _: received.append(which)) for number in numbers}
     try:
-        yield
+        yield received
     finally:
         for number, handler in earlier.items():
             signal.signal(number, handler)
