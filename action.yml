@@ -11,7 +11,7 @@ inputs:
   environment:
     description: One of the file's environments. An offline plan covers all of them without it.
   target:
-    description: Only these addresses, on lines or between commas. Such an apply is not recorded.
+    description: Only these addresses, on lines or between commas.
   live:
     description: "plan: compare with the server, which takes a Coder token."
     default: "false"
@@ -21,10 +21,12 @@ inputs:
     description: "apply, drift: the branch that is applied. Apply runs on no other."
     default: ${{ github.event.repository.default_branch }}
   record-key:
-    description: "apply, drift, import: a secret of the GitHub environment that signs the record of the applied commit."
+    description: "apply, drift, import: a secret of the GitHub environment that signs the record of what was applied."
   overwrite-drift:
     description: "apply: revert dashboard edits."
     default: "false"
+  overwrite:
+    description: "apply: addresses whose dashboard edits to revert."
   allow-delete:
     description: "apply: addresses to delete that git never declared."
   rotate:
@@ -124,6 +126,7 @@ runs:
         INPUT_BRANCH: ${{ inputs.branch }}
         INPUT_RECORD_KEY: ${{ inputs.record-key }}
         INPUT_OVERWRITE_DRIFT: ${{ inputs.overwrite-drift }}
+        INPUT_OVERWRITE: ${{ inputs.overwrite }}
         INPUT_ALLOW_DELETE: ${{ inputs.allow-delete }}
         INPUT_ROTATE: ${{ inputs.rotate }}
         INPUT_UPLOAD_BACKUP: ${{ inputs.upload-backup }}

@@ -88,6 +88,10 @@ class Patterns:
             self.name(address[:end]) for address in addresses if address for end in range(1, len(address) + 1)
         )
 
+    def cover_literally(self, address: Address) -> bool:
+        """Like `cover`, by the patterns that have no star."""
+        return any(address[:end] in self._literal for end in range(1, len(address) + 1))
+
     def name(self, address: Address) -> bool:
         """Whether a pattern selects the address itself, and not merely something that holds it."""
         return address in self._literal or any(

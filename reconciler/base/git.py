@@ -31,3 +31,6 @@ class Git:
         """For a question that may have no answer."""
         done = self._run(*arguments)
         return "" if done.returncode else os.fsdecode(done.stdout).strip()
+
+    def reaches(self, later: str, earlier: str) -> bool:
+        return not self("rev-list", "--max-count=1", earlier, f"^{later}")

@@ -7,6 +7,7 @@ lazy from reconciler.config.load import load
 lazy from reconciler.engine.plan import Options
 lazy from reconciler.operations.apply import apply, apply_saved
 lazy from reconciler.operations.connection import Connection
+lazy from reconciler.operations.history import chosen_history
 lazy from reconciler.render.output import Output
 
 
@@ -16,7 +17,9 @@ lazy from reconciler.render.output import Output
 @options.target
 @click.option("--auto-approve", is_flag=True, help="Do not ask. What nobody agreed to is held back, with exit code 2.")
 @options.base
-@click.option("--overwrite-drift", is_flag=True, help="With --base, revert dashboard edits too.")
+@options.record
+@click.option("--overwrite-drift", is_flag=True, help="Revert every dashboard edit that would be held.")
+@options.addresses("--overwrite", "overwrite", "Revert the dashboard's edits to this object. Repeatable.")
 @options.addresses("--allow-delete", "allow_delete", "Release a held delete. Repeatable.")
 @options.rotate
 @options.output_format
@@ -28,7 +31,9 @@ def command(
     targets: tuple[str, ...],
     auto_approve: bool,
     base: str | None,
+    record: Path | None,
     overwrite_drift: bool,
+    overwrite: tuple[str, ...],
     allow_delete: tuple[str, ...],
     rotate: tuple[str, ...],
     format_: str,
@@ -42,13 +47,15 @@ def command(
     \b
     Examples:
       reconciler apply
-      reconciler apply --auto-approve --base HEAD~1
+      reconciler apply --auto-approve --record applied.json
     """
-    if file and (targets or base is not None or overwrite_drift or allow_delete or rotate):
+    if file and (targets or base is not None or record or overwrite_drift or overwrite or allow_delete or rotate):
         raise click.UsageError("A saved plan is applied as it is. Give --target, --base or --rotate to `plan`.")
 
     connection, output = Connection(verbose, timeout), Output(format_)
     if file:
         return apply_saved(file, environment, connection, output).exit_code
-    chosen = Options(targets, rotate, allow_delete, overwrite_drift, unattended=auto_approve)
-    return apply(load(config, environment), chosen, connection, output, base).exit_code
+    chosen = Options(targets, rotate, allow_delete, overwrite_drift, overwrite, unattended=auto_approve)
+    desired = load(config, environment)
+    history = chosen_history(desired, base, record) if record or base is not None else ()
+    return apply(desired, chosen, connection, output, *history).exit_code

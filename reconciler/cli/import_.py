@@ -4,6 +4,7 @@ import click
 
 from reconciler.cli import options
 lazy from reconciler.operations.connection import Connection
+lazy from reconciler.operations.history import chosen_history
 lazy from reconciler.operations.import_ import import_files
 lazy from reconciler.operations.import_report import show_imported, show_updated
 lazy from reconciler.operations.import_update import update_files
@@ -15,6 +16,7 @@ lazy from reconciler.operations.import_update import update_files
 )
 @click.option("--update", is_flag=True, help="Fold live values into the existing files.")
 @click.option("--base", metavar="REF", help="With --update: the last commit applied. Changes since are not undone.")
+@options.record
 @options.config
 @options.target
 @options.connection
@@ -22,6 +24,7 @@ def command(
     out: Path | None,
     update: bool,
     base: str | None,
+    record: Path | None,
     config: Path,
     environment: str | None,
     targets: tuple[str, ...],
@@ -41,13 +44,19 @@ def command(
       reconciler import --out teams --target organizations.payments
       reconciler import --update --env production
     """
-    if (environment or base) and not update:
-        raise click.UsageError(f"{'--env' if environment else '--base'} goes with --update.")
+    if (environment or base or record) and not update:
+        raise click.UsageError(f"{'--env' if environment else '--base' if base else '--record'} goes with --update.")
     if out and update:
         raise click.UsageError("--update changes files where they are. Name the file with -c, not --out.")
 
     if update:
-        updated = update_files(config, environment, targets, Connection(verbose, timeout), base)
+        updated = update_files(
+            config,
+            environment,
+            targets,
+            Connection(verbose, timeout),
+            lambda desired: chosen_history(desired, base, record)[0],
+        )
         show_updated(updated)
         return 2 if updated.left else 0
 

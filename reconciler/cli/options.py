@@ -90,3 +90,9 @@ def base[F: Command](function: F) -> F:
 
 def rotate[F: Command](function: F) -> F:
     return addresses("--rotate", "rotate", "Send this object's secrets, changed or not. Repeatable.")(function)
+
+
+def record[F: Command](function: F) -> F:
+    path = click.Path(dir_okay=False, path_type=Path)
+    text = "The signed record of what was applied, which gives each object its base. Needs APPLY_RECORD_KEY."
+    return click.option("--record", type=path, help=text)(function)

@@ -4,10 +4,12 @@ import click
 
 from reconciler.cli import options
 lazy from reconciler.config.load import load
+lazy from reconciler.engine.offline import plan_offline
 lazy from reconciler.engine.plan import Options
 lazy from reconciler.operations.connection import Connection
-lazy from reconciler.operations.plan import plan as plan_live
-lazy from reconciler.operations.plan import plan_without_server
+lazy from reconciler.operations.history import chosen_history, history_of
+lazy from reconciler.operations.plan import plan
+lazy from reconciler.operations.validate import load_all
 lazy from reconciler.render.output import Output
 
 
@@ -15,6 +17,7 @@ lazy from reconciler.render.output import Output
 @options.config
 @options.target
 @options.base
+@options.record
 @click.option("--offline", is_flag=True, help="Compare the files with --base, using no server and no token.")
 @click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Save the plan, for `apply FILE`.")
 @options.rotate
@@ -26,6 +29,7 @@ def command(
     environment: str | None,
     targets: tuple[str, ...],
     base: str | None,
+    record: Path | None,
     offline: bool,
     out: Path | None,
     rotate: tuple[str, ...],
@@ -36,20 +40,27 @@ def command(
 ) -> int:
     """Show what apply would do.
 
+    With --offline and no --env, it plans every environment.
+
     \b
     Examples:
       reconciler plan
       reconciler plan --base origin/main --offline
     """
-    if offline and (base is None or out or rotate):
-        raise click.UsageError("--offline needs --base REF, and cannot go with --out or --rotate.")
+    if offline and (base is None or record or out or rotate):
+        raise click.UsageError("--offline needs --base REF, and cannot go with --record, --out or --rotate.")
 
-    desired, chosen = load(config, environment), Options(targets, rotate)
+    chosen, output = Options(targets, rotate), Output(format_)
     if offline and base is not None:
-        plan = plan_without_server(desired, chosen, base)
+        plans = [plan_offline(desired, history_of(desired, base), chosen) for desired in load_all(config, environment)]
     else:
-        plan = plan_live(desired, chosen, Connection(verbose, timeout), base, out)
-    Output(format_).plan(plan)
+        desired = load(config, environment)
+        history = chosen_history(desired, base, record)[0] if record or base is not None else None
+        plans = [plan(desired, chosen, Connection(verbose, timeout), history, out)]
+    if plans[0].environment == environment:
+        output.plan(plans[0])
+    else:
+        output.each_environment(plans)
     if out:
         click.echo(f"Saved. To apply exactly this: reconciler apply {out}", err=True)
-    return 2 if detailed_exitcode and plan.changes else 0
+    return 2 if detailed_exitcode and any(made.changes for made in plans) else 0

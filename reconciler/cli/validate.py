@@ -5,7 +5,7 @@ import click
 from reconciler.cli import options
 lazy from reconciler.base.terminal import say, show, visible_line
 lazy from reconciler.base.words import count
-lazy from reconciler.config.load import warnings_about
+lazy from reconciler.engine.findings import warnings_about
 lazy from reconciler.github.passing import warnings_about_workflows
 lazy from reconciler.operations.validate import load_all
 

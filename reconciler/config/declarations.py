@@ -13,13 +13,18 @@ from reconciler.config.files import TEXT_SUFFIXES, Files, Unreadable
 from reconciler.config.messages import NO_VALUE, explain, unknown_key
 from reconciler.config.yaml_reader import Map, place_of
 from reconciler.kinds.registry import ROOT, Level
-from reconciler.resources.item import Item, Section
-from reconciler.resources.kind import VALUE, Kind
+from reconciler.resources.item import Declared
+from reconciler.resources.kind import Kind
+from reconciler.resources.shape import VALUE, Section
 lazy from reconciler.config.templating import Templates
 
 HEADER_KEYS = ("version", "url", "vars", "unmanaged", "absent", "environments", "tests")
 _ORGANIZATION = ROOT.children[ORGANIZATIONS].children["*"]
 _MISPLACED = dict.fromkeys(_ORGANIZATION.children, "It belongs under `organizations.default`, or another organization.")
+
+
+def _keys(kind: Kind) -> set[str]:
+    return {info.alias or name for name, info in kind.spec.model_fields.items()}
 
 
 class Declarations:
@@ -53,7 +58,7 @@ class Declarations:
             self._item(node, {VALUE: value}, address, place)
         elif not isinstance(value, dict):
             text = " such as `file: prompt.md` or `text: ...`" if node.kind and node.kind.text_block == () else ""
-            if node.kind and node.kind.uses and node.kind.keys - {node.kind.uses_field} and not text:
+            if node.kind and node.kind.uses and _keys(node.kind) - {node.kind.uses_field} and not text:
                 text = f" such as `{node.kind.uses_field}: ...`"
             self._complain(address, f"must be a mapping of `key: value` lines{text}.", place)
         elif node.kind:
@@ -76,7 +81,8 @@ class Declarations:
                 continue
             if (
                 members
-                and (first := seen.setdefault(members.kind.fold(key) if members.kind else key.lower(), key)) != key
+                and (first := seen.setdefault(members.kind.naming.fold(key) if members.kind else key.lower(), key))
+                != key
             ):
                 self._complain((*address, key), f"names the same thing as `{first}`. Keep one.", here)
             if address == (ORGANIZATIONS,):
@@ -92,7 +98,7 @@ class Declarations:
         assert kind
         known = len(self.problems)
         if None in block.values():
-            for key in [key for key, value in block.items() if value is None and key in kind.keys]:
+            for key in [key for key, value in block.items() if value is None and key in _keys(kind)]:
                 self._complain((*address, key), NO_VALUE, place_of(block, key, place))
         try:
             resolved = self._with_text(kind, block, address)
@@ -110,7 +116,7 @@ class Declarations:
         if len(self.problems) == known:
             previously = vars(spec).get("previously")
             previously = previously if isinstance(previously, str | None) else dict(previously)
-            item = Item(kind, address, values, place=place, previously=previously)
+            item = Declared(kind, address, values, place=place, previously=previously)
             self.desired.sections.setdefault(item.section, []).append(item)
             self.broken.discard(address)
 

@@ -24,7 +24,7 @@ def document(desired: Desired) -> dict[str, Any]:
         for key in section.address if section.kind.is_collection else section.address[:-1]:
             holder = holder.setdefault(key, {})
         for item in desired.sections[section]:
-            holder[item.key] = item.kind.block(item)
+            holder[item.key] = item.block()
     if desired.unmanaged:
         root["unmanaged"] = list(desired.unmanaged)
     if desired.absent:

@@ -4,13 +4,14 @@ import os
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, override
 
 from reconciler.base.errors import Invalid, ReconcilerError
 from reconciler.base.git import Git
 from reconciler.base.words import listed
-from reconciler.config.desired import Desired
+from reconciler.config.desired import NOTHING_YET, Desired
 from reconciler.config.files import YAML_SUFFIXES, Files, Unreadable, repository_root
 from reconciler.config.layers import environments_of, read_main
 from reconciler.config.load import load_from
@@ -21,36 +22,53 @@ Blobs = tuple[IO[bytes], IO[bytes]]
 _EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 
 
-def load_history(desired: Desired, ref: str, before: str | None = None) -> list[Desired]:
-    """The base first. Then each other version on the way to `desired`, or to the commit `before`.
-
-    A failed run may have half applied any of them.
-    """
-    if ref == _EMPTY_TREE or (len(ref) >= 40 and not ref.strip("0")):
-        return [Desired()]  # git's own ways to say "nothing yet"
-    config = Path(desired.name)
+def load_history(desired: Desired, ref: str, end: str = "HEAD") -> list[Desired]:
+    """The configuration at `ref`, then each other version on the way to `desired`, or to the commit `end`."""
+    base = load_commit(desired, ref)
+    if base.commit == NOTHING_YET:
+        return [base]
+    versions, config = [base], Path(desired.name)
     root = Files(config).root
+    with _blobs(root) as blobs:
+        for commit in Git(root)("rev-list", "--first-parent", "--reverse", f"{base.commit}..{end}").split():
+            files = _CommitFiles(config, commit, blobs)
+            if not (files.holds(versions[-1].sources) or (end == "HEAD" and files.holds(desired.sources))):
+                with suppress(ReconcilerError):  # then it says nothing about any object
+                    versions.append(_version(files, desired))
+    return versions
+
+
+def load_commit(desired: Desired, ref: str) -> Desired:
+    if ref == _EMPTY_TREE or (len(ref) >= 40 and not ref.strip("0")):
+        return Desired(commit=NOTHING_YET)  # git's own ways to say "nothing yet"
+    root = Files(Path(desired.name)).root
     try:
-        base = Git(root)("rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
+        commit = Git(root)("rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
     except ReconcilerError as error:
         raise ReconcilerError(
-            f"--base {ref} cannot be read ({error}). Check its spelling. In a shallow clone, fetch it first, "
+            f"The base {ref} cannot be read ({error}). Check its spelling. In a shallow clone, fetch it first, "
             "as with `fetch-depth: 0`."
         ) from None
     with _blobs(root) as blobs:
         try:
-            versions = [_base_version(desired, base, blobs)]
+            return replace(_base_version(desired, commit, blobs), commit=commit)
         except ReconcilerError as error:
-            raise ReconcilerError(f"--base {ref} cannot be read. In that commit:\n{error}") from None
-        for commit in Git(root)("rev-list", "--first-parent", "--reverse", f"{base}..{before or 'HEAD'}").split():
-            files = _CommitFiles(config, commit, blobs)
-            is_last = commit == before if before else files.holds(desired.sources)
-            if not (is_last or files.holds(versions[-1].sources)):
-                try:
-                    versions.append(_version(files, desired))
-                except ReconcilerError:
-                    continue  # it could not have been applied either
-    return versions
+            raise ReconcilerError(f"The base {ref} cannot be read. In that commit:\n{error}") from None
+
+
+def committed_as(desired: Desired) -> str:
+    """HEAD, if it has the files exactly as they were read."""
+    config = Path(desired.name)
+    root = Files(config).root
+    head = Git(root).ask("rev-parse", "--verify", "HEAD^{commit}")
+    edited = list(desired.sources)
+    if head:
+        with _blobs(root) as blobs:
+            files = _CommitFiles(config, head, blobs)
+            edited = [path for path, data in desired.sources.items() if not files.holds({path: data})]
+    if edited:
+        raise ReconcilerError(f"A record names commits, and {listed(edited)} is not committed as it is. Commit first.")
+    return head
 
 
 def _version(files: Files, desired: Desired) -> Desired:
@@ -101,9 +119,12 @@ class _CommitFiles(Files):
 
     def holds(self, sources: dict[str, bytes]) -> bool:
         try:
-            return bool(sources) and all(self.content(path, ()) == data for path, data in sources.items())
+            return bool(sources) and all(self._holds(path, data) for path, data in sources.items())
         except Unreadable, Invalid:
             return False
+
+    def _holds(self, path: str, data: bytes) -> bool:
+        return self.content(path, ()) == data or (b"\r\n" in data and self.content(path, (Path(path).suffix,)) == data)
 
     @override
     def content(self, path: str, suffixes: tuple[str, ...]) -> bytes:

@@ -17,8 +17,9 @@ from reconciler.config.files import Files
 from reconciler.config.layers import compose, environments_of, read_main
 from reconciler.config.yaml_reader import Map, place_of
 from reconciler.kinds.registry import KINDS, kind_at
-from reconciler.resources.kind import Undeclared
+from reconciler.resources.kind import kind_of
 from reconciler.resources.scalars import as_data
+from reconciler.resources.shape import Undeclared
 
 
 def load(path: Path, environment: str | None = None) -> Desired:
@@ -106,7 +107,7 @@ def _read_unmanaged(desired: Desired, document: dict[str, Any]) -> Iterator[Prob
             yield Problem(f"unmanaged: {error}", place)
             continue
         address = () if "*" in text else parse_address(text)
-        if (kind := kind_at(address)) and not kind.may_be_live(address[-1]):
+        if (kind := kind_at(address)) and not kind.naming.may_be_live(address[-1]):
             yield Problem(f'unmanaged: {text} is an alias, which Coder does not know. Write "provider/model".', place)
         elif any(pattern.fit(kind.path) for kind in KINDS):
             desired.unmanaged.append(text)
@@ -147,30 +148,18 @@ def _dangling(desired: Desired, broken: set[Address]) -> Iterator[Problem]:
     declared = {item.address for item in desired.items()} | broken
     unmanaged = Patterns(desired.unmanaged)
     for item in desired.items():
-        used, address = item.kind.uses, item.kind.reference(item.address, item.values)
+        used, address = kind_of(item).uses, item.reference
         if not used or not address or address in declared or is_id(address[-1]):
             continue
         section = used.section_at(address)
         siblings = desired.sections.get(section)
-        if used.may_be_live(address[-1]) and (siblings is None or unmanaged.cover(address)):
+        if used.naming.may_be_live(address[-1]) and (siblings is None or unmanaged.cover(address)):
             continue
         near = suggestion(address[-1], (other[-1] for other in declared if other[:-1] == section.address))
-        if alias := dict(zip(used.live_keys(siblings or []), siblings or (), strict=True)).get(address[-1]):
+        if alias := dict(zip(used.naming.live_keys(siblings or []), siblings or (), strict=True)).get(address[-1]):
             fix = f"Write its key here: {alias.key}."
-        elif used.may_be_live(address[-1]):
+        elif used.naming.may_be_live(address[-1]):
             fix = f"It would be deleted if it is live. Declare it, or list it under `unmanaged`.{near}"
         else:
             fix = f"Declare it, or name one that is live as provider/model.{near}"
         yield item.problem(f"uses {format_address(address)}, which is not declared. {fix}")
-
-
-def warnings_about(desired: Desired) -> list[Problem]:
-    """What is odd but may be live already, so that only a plan that would write it fails."""
-    found = []
-    for item in desired.items():
-        found += [
-            item.problem(f"{fault.message} A plan that writes this is refused.")
-            for fault in item.kind.faults(item.values)
-        ]
-        found += map(item.problem, item.cautions())
-    return found

@@ -9,7 +9,7 @@ from reconciler.base.address import ORGANIZATIONS
 from reconciler.config.cases import TESTS, CaseSpec
 from reconciler.config.desired import FORMAT_VERSION
 from reconciler.kinds.registry import KINDS, ROOT, Level
-from reconciler.resources.kind import VALUE
+from reconciler.resources.shape import VALUE
 from reconciler.resources.spec import Spec
 
 SCHEMA_FILE = "coder-agents.schema.json"

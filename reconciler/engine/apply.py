@@ -2,7 +2,9 @@
 
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import zip_longest
 
 from reconciler.base.errors import NoAnswer, ReconcilerError
@@ -10,9 +12,15 @@ from reconciler.base.terminal import say
 from reconciler.base.threads import concurrently
 from reconciler.base.words import listed
 from reconciler.engine.compare import differing, field_change
-from reconciler.engine.review import by_section
-from reconciler.resources.item import Change, Item
+from reconciler.engine.findings import by_section
+from reconciler.engine.freshness import Watch, counterpart
+from reconciler.kinds.registry import kind_at
+from reconciler.resources.change import Change
+from reconciler.resources.finding import Finding
+from reconciler.resources.item import Found
+from reconciler.resources.kind import kind_of
 from reconciler.resources.live import Live
+lazy from reconciler.base.trees import differences
 
 # A small plan runs in order, so a failure leaves the least behind. Waiting would save little.
 ONE_AT_A_TIME_UP_TO = 10
@@ -23,11 +31,19 @@ MOST_IN_ONE_SECTION = 10  # they take turns on a lock in Coder, each holding a d
 @dataclass
 class Outcome:
     changes: Sequence[Change]
-    done: set[Change] = field(default_factory=set)
+    done: dict[Change, Found | None] = field(default_factory=dict)
+    """Each with the object as the server then reported it."""
     failed: dict[Change, str] = field(default_factory=dict)
     interrupted: bool = False
     unconfirmed: str = ""
     """Why the closing read-back could not be made."""
+    tidied: list[Finding] = field(default_factory=list)
+    """Interim values of failed writes that were seen not to be left behind."""
+
+    @property
+    def interim(self) -> list[Finding]:
+        """Those that may be left."""
+        return [finding for change in self.failed for finding in change.interim if finding not in self.tidied]
 
     def status(self, change: Change) -> str:
         return "failed" if change in self.failed else "done" if change in self.done else "not_tried"
@@ -39,7 +55,8 @@ class Outcome:
 
 class Applier:
     def __init__(self, live: Live, changes: Sequence[Change], progress: Callable[[Outcome, Change], None]) -> None:
-        self.live, self.progress = live, progress
+        self.live, self.progress = live.expecting(changes), progress
+        self.watch = Watch(self.live)
         self.outcome = Outcome(changes)
         self.in_flight: set[Change] = set()
         self.stopping = False
@@ -65,7 +82,7 @@ class Applier:
         try:
             stages: dict[int, list[Change]] = {}
             for change in self.outcome.changes:
-                stages.setdefault(change.kind.stage(self.live, change), []).append(change)
+                stages.setdefault(kind_of(change).stage(self.live, change), []).append(change)
             for _, changes in sorted(stages.items()):
                 concurrently(self._run_lane, self._lanes(changes), MOST_AT_ONCE)
             if not self.outcome.interrupted:
@@ -87,24 +104,24 @@ class Applier:
             if self.stopping:
                 return
             self.in_flight.add(change)
-            failure = ""
+            failure, result = "", None
             try:
-                self._carry_out(change)
+                result = self._carry_out(change)
             except Exception as error:
                 self.stopping, failure = True, _describe(error)
             with self.lock:
                 if failure:
                     self.outcome.failed[change] = failure
                 else:
-                    self.outcome.done.add(change)
+                    self.outcome.done[change] = result
                 self.in_flight.discard(change)
                 self.progress(self.outcome, change)
 
-    def _carry_out(self, change: Change) -> None:
-        kind, live = change.kind, self.live
-        if not change.want:
-            kind.delete(live, change.item)
-            return
+    def _carry_out(self, change: Change) -> Found | None:
+        kind, live = kind_of(change), self.live.guarded(partial(self.watch.guard, change))
+        if change.have and not change.want:
+            kind.delete(live, change.have)
+            return None
         try:
             result = kind.update(live, change) if change.have else kind.create(live, change)
         except NoAnswer as error:
@@ -113,19 +130,21 @@ class Applier:
             result = self._look_up(change, error)
         self._verify(change, result)
         live.remember(result)
+        return result
 
-    def _look_up(self, change: Change, error: NoAnswer) -> Item:
+    def _look_up(self, change: Change, error: NoAnswer) -> Found:
         """A create whose answer was lost is never repeated: the first may yet land, and leave a twin."""
-        want, now = change.item, self.live.again()
+        want, now = change.want, self.live.again()
+        assert want
         now.fetch([want.section])
         found = now.find(want.kind, want.address)
         if not found:
             raise ReconcilerError(f"{error} It was looked up and is not there; applying again is safe.")
-        now.read_details([(found, want.values)])
+        [found] = now.completed([(found, want.values)])
         rest = {name: field_change(want, found, name) for name in differing(want.values, found, change.fields)}
-        return want.kind.update(self.live, Change("update", want, found, rest)) if rest else found
+        return kind_of(want).update(self.live, Change(want, found, rest)) if rest else found
 
-    def _verify(self, change: Change, result: Item | None) -> None:
+    def _verify(self, change: Change, result: Found | None) -> None:
         coder = f"Coder {self.live.server.client.version}"
         if not change.want:
             if result and result.id == change.item.id:
@@ -140,28 +159,34 @@ class Applier:
 
     def _read_back(self) -> None:
         """Once more from the lists, which also show a delete that did nothing, or one write undone by another."""
-        if self.outcome.failed:
-            return
         now, changes = self.live.again(), self.outcome.changes
+        if self.outcome.failed:
+            with suppress(ReconcilerError):
+                self.outcome.tidied += [finding for finding in self.outcome.interim if not _is_live(now, finding)]
+            return
         now.fetch(by_section(changes))
-        found = {change: now.find(change.kind, change.address) for change in changes}
-        wanted = {change: {name: change.after[name] for name in change.fields} for change in changes}
-        now.read_details((item, wanted[change]) for change, item in found.items() if item and change.want)
-        ids = {section: {item.id: item for item in now.items(section).values()} for section in by_section(changes)}
-        for change in changes:
+        found = {c: now.find(c.kind, c.address) if c.want else counterpart(now, c) for c in changes}
+        written = {change: item for change, item in found.items() if item and change.want}
+        whole = now.completed((item, {name: c.after[name] for name in c.fields}) for c, item in written.items())
+        for change, item in (found | dict(zip(written, whole, strict=True))).items():
             try:
-                self._verify(change, found[change] if change.want else ids[change.item.section].get(change.item.id))
+                self._verify(change, item)
             except ReconcilerError as error:
-                self.outcome.done.discard(change)
+                del self.outcome.done[change]
                 self.outcome.failed[change] = str(error)
+
+
+def _is_live(live: Live, interim: Finding) -> bool:
+    kind, values = kind_at(interim.about), dict(interim.values)
+    item = live.find(kind, interim.about) if kind else None
+    return item is not None and not differing(values, live.completed([(item, values)])[0], values)
 
 
 def _paths(name: str, live: object, wanted: object) -> list[str]:
     """The leaves that differ, where the value is a tree."""
     if not isinstance(wanted, dict) or not isinstance(live, dict):
         return [name]
-    keys = sorted(key for key in wanted.keys() | live.keys() if wanted.get(key) != live.get(key))
-    return [path for key in keys for path in _paths(f"{name}.{key}", live.get(key, {}), wanted.get(key))] or [name]
+    return [".".join((name, *leaf.path)) for leaf in differences(live, wanted)] or [name]
 
 
 def _describe(error: Exception) -> str:

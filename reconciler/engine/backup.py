@@ -15,10 +15,12 @@ from reconciler.base.words import listed
 from reconciler.base.writing import write_private
 from reconciler.config.desired import DEFAULT_FILE
 from reconciler.config.dump import document, to_file
-from reconciler.engine.planner import Planner
+from reconciler.engine.observe import Observation
+from reconciler.engine.plan import Plan
 from reconciler.engine.scope import target_flags
 from reconciler.engine.snapshot import Snapshot, drops
-from reconciler.resources.item import Change
+from reconciler.resources.change import Change
+from reconciler.resources.finding import Sort
 
 FOLDER = Path(".reconciler", "backups")
 KEPT = 20
@@ -35,8 +37,8 @@ class Backup(NamedTuple):
     """Those that restoring needs set."""
 
 
-def back_up(planner: Planner) -> Backup:
-    snapshot, folder = Snapshot(planner), _new_folder()
+def back_up(seen: Observation, plan: Plan) -> Backup:
+    snapshot, folder = Snapshot(seen, plan), _new_folder()
     state, path, undo = snapshot.state, folder / DEFAULT_FILE, ""
     if snapshot.targets:
         targets = _flags("--target", snapshot.targets, folder / "targets.txt")
@@ -44,11 +46,11 @@ def back_up(planner: Planner) -> Backup:
         undo = f"reconciler apply -c {shlex.quote(str(path))} {targets} {deletes}".strip()
     write_private(path, to_file(document(state), "What was live before a run. undo.txt has the command to restore it."))
     write_private(folder / "undo.txt", undo + "\n")
-    _prune(keep=[folder, Path(planner.plan.file).parent])
+    _prune(keep=[folder, Path(plan.file).parent])
 
-    changes = planner.plan.writes
+    changes = plan.writes
     lasting = ["secrets that are replaced or deleted"] if any(map(_loses_secret, changes)) else []
-    lasting += (what for change in changes for what in change.kind.lasting(change))
+    lasting += (finding.text for change in changes for finding in change.found(Sort.LASTING))
     lasting += [f"{listed(snapshot.beyond)}, which Coder would refuse as the backup has it"] if snapshot.beyond else []
     return Backup(path, undo, list(dict.fromkeys(lasting)), snapshot.variables)
 

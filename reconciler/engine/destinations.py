@@ -2,8 +2,9 @@
 
 from reconciler.base import variables
 from reconciler.engine.plan import Destination
-from reconciler.resources.item import Change, Credential, Values
-from reconciler.resources.kind import Kind
+from reconciler.resources.change import Change
+from reconciler.resources.kind import Credential, Kind, kind_of
+from reconciler.resources.shape import Values
 from reconciler.resources.urls import Url, origin
 
 
@@ -14,9 +15,11 @@ def destinations(change: Change, base: Values | None, *, may_adopt: bool = False
     """
     if not change.want:
         return []
-    before = {(old.field, origin(old.url)) for old in _credentials(change.kind, change.before)} if change.have else ()
+    before = (
+        {(old.field, origin(old.url)) for old in _credentials(kind_of(change), change.before)} if change.have else ()
+    )
     found: dict[tuple[str, str], None] = {}
-    for credential in _credentials(change.kind, change.after):
+    for credential in _credentials(kind_of(change), change.after):
         name, host = credential.field, origin(credential.url)
         moved = (name, host) not in before
         if sent := _new_variables(change, name, base, moved=moved):
@@ -40,7 +43,9 @@ def _new_variables(change: Change, name: str, base: Values | None, *, moved: boo
         return [variable for variable in used if variable not in earlier]
     # Without a base, a new value for a secret that the host already has one of is a rotation.
     rotates = (
-        change.before.get(name) if field.secret else "${" in str(change.fields.get(name) and change.fields[name].before)
+        change.before.get(name)
+        if field.secret
+        else "${" in str(change.fields[name].before if name in change.fields else "")
     )
     return used if name in change.fields and not rotates else []
 

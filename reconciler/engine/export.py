@@ -13,26 +13,28 @@ from reconciler.engine.plan import Note
 from reconciler.engine.scope import DEFAULT, Scope, key_organizations, open_server, require_matches, spellings
 from reconciler.engine.survey import survey
 from reconciler.kinds.registry import KINDS, children_of
-from reconciler.resources.item import Item, Section, Values
-from reconciler.resources.kind import Kind, Undeclared
+from reconciler.resources.finding import Sort
+from reconciler.resources.item import Declared, Found, Item
+from reconciler.resources.kind import kind_of
 from reconciler.resources.live import Live
+from reconciler.resources.shape import Section, Undeclared, Values
 
 
 class Exporter:
     """`known` gives the ways in which files have written an object, so that its variables keep their names."""
 
-    def __init__(self, known: Callable[[Item], Sequence[Values]] = lambda _: (), taken: Iterable[str] = ()) -> None:
+    def __init__(self, known: Callable[[Found], Sequence[Values]] = lambda _: (), taken: Iterable[str] = ()) -> None:
         self.known = known
         self.taken = set(taken)
 
-    def item(self, live: Item) -> Item:
+    def item(self, live: Found) -> Declared:
         known, values = self.known(live), {}
         for name, value in live.values.items():
             texts = [earlier[name] for earlier in known if name in earlier]
             written = live.kind.field(name).exported(value, texts, lambda words: self._new_variable(live, words))
             if written is not None:
                 values[name] = written
-        return Item(live.kind, live.address, live.kind.exported(values))
+        return Declared(live.kind, live.address, live.kind.exported(values))
 
     def _new_variable(self, item: Item, words: str) -> str:
         organization = organization_of(item.address)
@@ -46,7 +48,7 @@ class Exporter:
         return variables.reference(name)
 
     def sections(
-        self, live: Live, sections: Iterable[Section], chosen: Callable[[Item], bool] = lambda _: True
+        self, live: Live, sections: Iterable[Section], chosen: Callable[[Found], bool] = lambda _: True
     ) -> Desired:
         """What is not chosen, or is beyond this release, is listed as unmanaged so that no plan deletes it."""
         result = Desired(url=live.server.client.url)
@@ -95,7 +97,8 @@ def import_live(server: Server, targets: Sequence[str]) -> tuple[Desired, list[N
     ]
     require_matches("--target", scope.targets, addresses)
     chosen = list(filter(is_chosen, found))
-    live.read_details((item, None) for item in chosen)
+    for item in live.completed((item, None) for item in chosen):
+        live.remember(item)
 
     whole = {section for section in sections if not targets or scope.targets.cover(section.address)}
     filled = {item.section for item in chosen}
@@ -104,7 +107,7 @@ def import_live(server: Server, targets: Sequence[str]) -> tuple[Desired, list[N
     odd = (
         Note(item.name, text)
         for item in chosen
-        for text in (*item.remarks, *(f.message for f in item.kind.faults(item.values)))
+        for text in (*item.remarks, *(f.text for f in kind_of(item).check(item, live) if f.sort is Sort.REFUSAL))
     )
     return result, list(odd)
 
@@ -117,9 +120,8 @@ def _name_what_is_left_out(live: Live, result: Desired) -> None:
     """An alias means something only in a file that declares it."""
     declared = {item.address for item in result.items()}
     for item in result.items():
-        kind: Kind = item.kind
-        address = kind.reference(item.address, item.values)
-        if kind.uses and address and address not in declared and not kind.uses.may_be_live(address[-1]):
+        kind, address = kind_of(item), item.reference
+        if kind.uses and address and address not in declared and not kind.uses.naming.may_be_live(address[-1]):
             used = live.find(kind.uses, address)
             if used and used.aka:
                 item.values[kind.uses_field] = used.aka[-1]

@@ -1,79 +1,95 @@
-"""compare(the file at a git ref, the file). No server, no token, no secret."""
+"""The plan of the file against its base. No server, no token, no secret."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
-from reconciler.base.errors import Invalid, Problem
-from reconciler.config.desired import Desired, History
-from reconciler.engine.compare import compare_written, creation
+from reconciler.base.errors import Invalid
+from reconciler.config.desired import Desired
+from reconciler.engine.compare import creation
 from reconciler.engine.destinations import destinations
+from reconciler.engine.findings import explained
+from reconciler.engine.lineage import Base, History, trace
 from reconciler.engine.plan import Note, Options, Plan
-from reconciler.engine.releases import released
-from reconciler.engine.review import annotate, refusals
-from reconciler.engine.scope import Scope, declared_sections, require_matches
-from reconciler.engine.versions import Versions
+from reconciler.engine.scope import Scope, require_matches
+from reconciler.engine.unmanaging import released
 from reconciler.kinds.registry import file_order, kind_at
-from reconciler.resources.item import Change, Item
-from reconciler.resources.kind import Undeclared
+from reconciler.resources.change import Change, FieldChange
+from reconciler.resources.finding import Sort, note
+from reconciler.resources.item import Declared, Found
+from reconciler.resources.naming import identity_text
+from reconciler.resources.outlook import Outlook
+from reconciler.resources.shape import Undeclared
 
 
-def plan_offline(desired: Desired, history: History, ref: str, options: Options) -> Plan:
-    versions = Versions(History(history.versions[:1]), desired, {})
-    base, scope = versions.base, Scope(options.targets, desired.unmanaged)
-    items = [*desired.items(), *base.items()]
-    known = [
-        *(s.address for s in desired.sections),
-        *desired.absent,
-        *(a for i in items for a in (i.address, i.aka) if a),
-    ]
-    require_matches("--target", scope.targets, known)
+def plan_offline(desired: Desired, history: History, options: Options) -> Plan:
+    base = trace(history._replace(versions=history.versions[:1]), desired, {})
+    scope = Scope(options.targets, desired.unmanaged)
+    lineages = [lineage for group in base.sections.values() for lineage in group]
+    known = [*(s.address for s in desired.sections), *desired.absent]
+    require_matches("--target", scope.targets, [*known, *(a for x in lineages for a in (x.address, x.last.address))])
 
-    changes = []
-    for section in filter(scope.reaches, declared_sections(desired)):
-        earlier = {item.address: item for item in base.sections.get(section, ())}
-        for want in desired.sections.get(section, ()):
-            have = earlier.pop(want.address, None)
-            if scope.includes(want) and (change := compare_written(want, have) if have else creation(want)):
-                changes.append(change)
-        complete = section in desired.sections and section.kind.undeclared is Undeclared.DELETED
-        for have in filter(scope.includes, earlier.values()):
-            if complete or have.address in desired.absent:
-                changes.append(Change("delete", None, replace(have, address=have.aka or have.address)))
-    deleted = {change.address for change in changes} | {item.address for item in base.items()}
-    for address in desired.absent:
-        kind = kind_at(address)
-        if (
-            kind
-            and address not in base.absent
-            and address not in deleted
-            and scope.aims_at(item := Item(kind, address, {}))
-        ):
-            changes.append(Change("delete", None, item))
-    changes.sort(key=lambda change: file_order(change.address))
-
-    plan = Plan(desired.name, desired.environment, desired.url, base=ref, options=options, changes=changes)
-    annotate(changes)
-    problems: list[Problem] = []
-    for change in changes:
-        change.origin = "git"
-        if not change.have and (old := change.item.previously) is not None:
-            change.notes.append(
-                f"If {old if isinstance(old, str) else '/'.join(old.values())} is live, it becomes this."
-            )
-        # In a section that is new to the file, an object may only be adopted, and so never written.
-        if change.have or change.item.section in base.sections:
-            problems += map(change.item.problem, refusals(change))
-        else:
-            change.notes += refusals(change)
-        plan.destinations += destinations(change, change.before, may_adopt=True)
-    if problems:
+    changes = sorted(_changes(desired, base, scope), key=lambda change: file_order(change.address))
+    changes = [_if_adopted(change, base) for change in explained(changes, Outlook(desired.sections, desired.url))]
+    if problems := [change.problem(finding.text) for change in changes for finding in change.found(Sort.REFUSAL)]:
         raise Invalid(problems)
+    return Plan(
+        desired.name,
+        desired.environment,
+        desired.url,
+        base=history.ref,
+        options=options,
+        changes=changes,
+        destinations=[found for change in changes for found in destinations(change, change.before, may_adopt=True)],
+        warnings=list(_warnings(base.file, desired)),
+        released=list(released(base, desired, scope)),
+        new_variables=sorted(set(desired.variables()) - set(base.file.variables())),
+    )
+
+
+def _changes(desired: Desired, base: Base, scope: Scope) -> Iterator[Change]:
+    """The base's declarations stand in for live objects."""
+    unseen = set(base.absent - base.deleted)
+    for section, lineages in base.sections.items():
+        complete = section in desired.sections and section.kind.undeclared is Undeclared.DELETED
+        for lineage in lineages:
+            want, values = lineage.last, lineage.versions[0].values
+            have = None if values is None else Found(section.kind, want.address, values, aka=lineage.address)
+            named = lineage.address in base.absent
+            unseen.discard(lineage.address)
+            if lineage.declared:
+                change = _update(want, have) if have else creation(want)
+                if scope.includes(want) and (change.fields or not have):
+                    yield replace(change, origin="git")
+            elif have and (named or complete) and scope.includes(have, named=named):
+                yield Change(None, have, origin="git")
+    for address in unseen:
+        if (kind := kind_at(address)) and scope.aims_at(item := Found(kind, address, {})):
+            yield Change(None, item, origin="git")
+
+
+def _update(want: Declared, have: Found) -> Change:
+    fields = {
+        name: FieldChange(have.values.get(name), written, want.kind.field(name).style)
+        for name, written in want.values.items()
+        if name not in have.values or not want.kind.field(name).equal(have.values[name], written)
+    }
+    return Change(want, have, fields)
+
+
+def _if_adopted(change: Change, base: Base) -> Change:
+    """What looks new may be live already. In a section that is new to the file, it may never be written."""
+    if change.have or not change.want:
+        return change
+    if (old := change.want.previously) is not None:
+        change = change.adding([note(f"If {identity_text(old)} is live, it becomes this.")])
+    if change.item.section in base.file.sections:
+        return change
+    return replace(change, findings=tuple(note(f.text) if f.sort is Sort.REFUSAL else f for f in change.findings))
+
+
+def _warnings(base: Desired, desired: Desired) -> Iterator[Note]:
     if base.url and desired.url != base.url:
-        plan.warnings.append(Note("url", f"The pin changes from {base.url} to {desired.url or 'none'}."))
+        yield Note("url", f"The pin changes from {base.url} to {desired.url or 'none'}.")
     for pattern in base.unmanaged:
         if pattern not in desired.unmanaged:
-            plan.warnings.append(
-                Note("unmanaged", f"{pattern} is now managed. Live matches that are not declared become drift.")
-            )
-    plan.released = list(released(base, desired, scope))
-    plan.new_variables = sorted(set(desired.variables()) - set(base.variables()))
-    return plan
+            yield Note("unmanaged", f"{pattern} is now managed. Live matches that are not declared become drift.")

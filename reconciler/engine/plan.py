@@ -1,19 +1,21 @@
 """A plan: sorted data that the renderers show and `apply` carries out."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from reconciler.resources.item import Change
+from reconciler.resources.change import Change
 
 
 class Options(NamedTuple):
-    """Each of the first three holds addresses or patterns, as typed."""
+    """The tuples hold addresses or patterns, as typed."""
 
     targets: tuple[str, ...] = ()
     rotate: tuple[str, ...] = ()
     allow_delete: tuple[str, ...] = ()
     overwrite_drift: bool = False
+    overwrite: tuple[str, ...] = ()
     unattended: bool = False  # hold back what nobody agreed to
     destroy: bool = False
     drift: bool = False  # only report: what could not be written is still a difference
@@ -42,7 +44,7 @@ class Released(NamedTuple):
     removal: str
 
 
-@dataclass
+@dataclass(frozen=True)
 class Plan:
     file: str
     environment: str | None = None
@@ -51,23 +53,25 @@ class Plan:
     """None when no server was asked."""
     base: str | None = None
     options: Options = field(default_factory=Options)
-    changes: list[Change] = field(default_factory=list)
+    changes: Sequence[Change] = ()
     """Real differences, held ones too."""
-    resends: list[Change] = field(default_factory=list)
+    resends: Sequence[Change] = ()
     """Objects that do not differ, and get a secret again because it cannot be compared."""
-    destinations: list[Destination] = field(default_factory=list)
-    warnings: list[Note] = field(default_factory=list)
-    unverified: list[Note] = field(default_factory=list)
+    destinations: Sequence[Destination] = ()
+    warnings: Sequence[Note] = ()
+    unverified: Sequence[Note] = ()
     """Each names the fields of one object that could not be compared."""
-    skipped: list[Note] = field(default_factory=list)
+    unsent: Sequence[Note] = ()
+    """Objects with a secret that may be new and is not sent, each with the flag that sends it."""
+    skipped: Sequence[Note] = ()
     """What `destroy` leaves unless --target names it."""
-    kept: list[Note] = field(default_factory=list)
-    """Counts of a person's own things that are not managed."""
-    released: list[Released] = field(default_factory=list)
-    behind: dict[str, list[str]] = field(default_factory=dict)
-    """Held objects that git changed too, which a later base would not show. By `Behind.since`, empty if this is new."""
-    new_variables: list[str] = field(default_factory=list)
+    kept: Sequence[Note] = ()
+    """Counts of live objects in collections that are never complete."""
+    released: Sequence[Released] = ()
+    new_variables: Sequence[str] = ()
     """Secret variables that the base did not use."""
+    rules_changed: Sequence[Note] = ()
+    violations: Sequence[Note] = ()
     owner: str | None = None
     """Whose projects and personal skills these are."""
     token_expires: str | None = None

@@ -1,103 +1,138 @@
-"""Everything that is said about a plan's changes, and every reason to refuse them before the first write."""
+"""The last step: all that is said about the changes, and every reason to refuse them before the first write."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from reconciler.base import variables
-from reconciler.base.errors import Invalid, Problem, ReconcilerError
+from reconciler.base.errors import Invalid, ReconcilerError
 from reconciler.base.threads import concurrently, together
 from reconciler.base.words import listed
-from reconciler.coder.audit import find_authors
+from reconciler.coder.audit import Author, find_authors
+from reconciler.engine.compare import outline
+from reconciler.engine.destinations import destinations
+from reconciler.engine.diff import Diff
+from reconciler.engine.findings import by_section, explained
+from reconciler.engine.observe import Observation
+from reconciler.engine.plan import Destination, Note, Plan
 from reconciler.engine.references import check_targets_exist, check_users
 from reconciler.engine.survey import check_rights
-from reconciler.resources.item import Change, Item, Section
+from reconciler.resources.change import Change
+from reconciler.resources.finding import Finding, Sort, note, refusal
+from reconciler.resources.kind import kind_of
 from reconciler.resources.live import Live
+lazy from reconciler.engine.unmanaging import released
 
 
-def by_section(changes: Iterable[Change]) -> dict[Section, list[Change]]:
-    grouped: dict[Section, list[Change]] = {}
-    for change in changes:
-        grouped.setdefault(change.item.section, []).append(change)
-    return grouped
+def review(seen: Observation, found: Diff) -> Plan:
+    desired, options, base, server = seen.desired, seen.options, seen.base, seen.live.server
+    changes = _asked_of_server(seen, explained(found.changes, seen.live))
+    if options.writing:
+        changes = [change if change.held else change.adding(_unsendable(change)) for change in changes]
+    changes = [change if _would_run(seen, change) else _refusals_as_notes(change) for change in changes]
+    if problems := [change.problem(finding.text) for change in changes for finding in change.found(Sort.REFUSAL)]:
+        raise Invalid(problems)
 
-
-def annotate(changes: Sequence[Change]) -> None:
-    """The notes that need no server."""
-    for change in changes:
-        change.notes += change.kind.consequences(change)
-        if change.want and not change.only_resends:
-            change.notes += change.want.cautions()
-    for section, group in by_section(changes).items():
-        section.kind.advise(group)
-
-
-def refusals(change: Change) -> list[str]:
-    """Why no server should be given this change."""
-    faults = change.kind.faults(change.want.values) if change.want else ()
-    return [*(fault.message for fault in faults if change.touches(*fault.fields)), *change.kind.refusals(change)]
-
-
-def review(live: Live, changes: Sequence[Change], *, reporting: bool, writing: bool, authors: bool) -> None:
-    """Asks the server, in one round trip. With `reporting`, what merely could not be written becomes a note."""
-    running = [change for change in changes if not change.held]
-    live.changes = {change.address: change for change in running}
-
-    def ask(entry: tuple[Section, list[Change]]) -> list[Problem]:
-        return list(entry[0].kind.review(live, *entry))
-
-    _, broken, missing, refused, _ = together(
-        lambda: check_rights(live, running) if writing and running else None,
-        lambda: list(check_users(live, changes)),
-        lambda: list(check_targets_exist(live, running)),
-        lambda: concurrently(ask, by_section(running).items()),
-        lambda: attribute(live, changes) if authors else None,
+    resends = [change for change in changes if change.only_resends and change.fields]
+    differences = [change for change in changes if not change.only_resends]
+    unverified = list(found.unverified)
+    if options.drift:
+        unverified += (Note(change.name, ", ".join(change.fields)) for change in resends)
+        differences = [c if c.want else replace(c, fields=outline(c.item)) for c in differences]
+    return Plan(
+        desired.name,
+        desired.environment,
+        server.client.url,
+        server.client.version,
+        base.history.ref if base else None,
+        options,
+        changes=differences,
+        resends=[] if options.drift else resends,
+        destinations=[] if options.destroy else list(_destinations(seen, changes)),
+        warnings=found.warnings,
+        unverified=unverified,
+        unsent=found.unsent,
+        skipped=found.skipped,
+        kept=found.kept,
+        released=list(released(base, desired, seen.scope)) if base else (),
+        new_variables=sorted(set(desired.variables()) - set(base.file.variables())) if base else (),
+        owner=server.me()["username"] if any(section.kind.personal for section in seen.sections) else None,
     )
-    problems = [change.item.problem(why) for change in running for why in refusals(change)]
-    problems += [*missing, *(problem for group in refused for problem in group)]
-    if reporting:
-        for problem in problems:
-            change = next(change for change in running if problem.message.startswith(f"{change.name}: "))
-            change.notes.append(f"Apply would refuse this: {problem.message.removeprefix(f'{change.name}: ')}")
-        problems = []
-    if writing:
-        problems += (problem for change in running for problem in _unsendable(change))
-    if broken or problems:
-        raise Invalid([*broken, *problems])
 
 
-def attribute(live: Live, changes: Sequence[Change]) -> None:
-    suspects = [change for change in changes if change.origin != "git" and _differs(change)]
-    trails = {change: list(change.kind.trails(live, change)) for change in suspects}
+def _asked_of_server(seen: Observation, changes: Sequence[Change]) -> list[Change]:
+    """In one round trip."""
+    running = [change for change in changes if not change.held]
+    live = seen.live.expecting(running)
+
+    def ask(group: list[Change]) -> list[tuple[Change, Finding]]:
+        return [(change, finding) for change in group for finding in kind_of(change).review(change, live)]
+
+    _, broken, missing, answers, authors = together(
+        lambda: check_rights(live, running) if seen.options.writing and running else None,
+        lambda: list(check_users(live, running)),
+        lambda: list(check_targets_exist(live, running)),
+        lambda: concurrently(ask, by_section(running).values()),
+        lambda: {} if seen.options.destroy else authors_of(live, changes),
+    )
+    findings: dict[Change, list[Finding]] = {}
+    for change, finding in (*broken, *missing, *(answer for group in answers for answer in group)):
+        findings.setdefault(change, []).append(finding)
+    reviewed = []
+    for change in changes:
+        author, change = authors.get(change), change.adding(findings.get(change, ()))
+        unsent = {name for finding in change.found(Sort.UNSENT) for name in finding.fields}
+        if author or unsent:
+            change = replace(change, author=author, fields={n: f for n, f in change.fields.items() if n not in unsent})
+        reviewed.append(change)
+    return reviewed
+
+
+def authors_of(live: Live, changes: Iterable[Change]) -> dict[Change, Author]:
+    def differs(change: Change) -> bool:
+        return change.action != "update" or not all(f.resend or f.forced or f.renewed for f in change.fields.values())
+
+    trails = {c: list(kind_of(c).trails(live, c)) for c in changes if c.origin != "git" and differs(c)}
     authors = find_authors(live.server, (trail for group in trails.values() for trail in group))
-    for change, group in trails.items():
-        found = (authors[trail] for trail in group if trail in authors)
-        change.author = max(found, key=lambda author: author.time, default=None)
+    known = {change: [authors[trail] for trail in group if trail in authors] for change, group in trails.items()}
+    return {change: max(found, key=lambda author: author.time) for change, found in known.items() if found}
 
 
-def _differs(change: Change) -> bool:
-    return change.action != "update" or not all(field.resend or field.forced for field in change.fields.values())
+def _would_run(seen: Observation, change: Change) -> bool:
+    """Only that is refused. A plan with a base stands for the unattended apply that would hold a dashboard edit."""
+    if change.held or seen.options.drift:
+        return False
+    return seen.options.writing or change.origin not in ("drift", "undeclared")
 
 
-def _unsendable(change: Change) -> Iterator[Problem]:
-    if not change.want:
-        return
-    if unset := variables.unset(change.want.variables(change.fields)):
-        names = dict.fromkeys(unset)
-        fix = "which is not set. Set it" if len(names) == 1 else "which are not set. Set them"
-        yield change.item.problem(f"this change must send {listed(names)}, {fix}, and apply again.")
-        return
-    try:
-        change.kind.wire(change)
-    except ReconcilerError as error:
-        yield change.item.problem(str(error))
-    for name in change.want.variables(change.fields):
-        if not variables.value(name).isprintable():
-            yield change.item.problem(f"{name} holds a line break, or another character that cannot be sent.")
+def _refusals_as_notes(change: Change) -> Change:
+    if not change.found(Sort.REFUSAL):
+        return change
+    findings = (note(f"Apply would refuse this: {f.text}") if f.sort is Sort.REFUSAL else f for f in change.findings)
+    return replace(change, findings=tuple(findings))
 
 
-def partly_set(item: Item) -> Iterator[str]:
-    """A key pool or a header map is sent whole or not at all."""
-    for name in item.kind.fields.keys() & item.values.keys():
-        field = item.kind.field(name)
-        names = field.variables(item.values[name]) if field.secret else []
-        if (unset := variables.unset(names)) and len(unset) < len(names):
-            yield f"`{name}` is only partly set, and is sent whole or not at all. Set {listed(unset)} too."
+def _unsendable(change: Change) -> Iterator[Finding]:
+    names = list(dict.fromkeys(change.want.variables(change.fields))) if change.want else []
+    if unresolved := list(variables.unresolved(names)):
+        yield from map(refusal, unresolved)
+    elif unset := variables.unset(names):
+        fix = "which is not set. Set it" if len(unset) == 1 else "which are not set. Set them"
+        yield refusal(f"this change must send {listed(unset)}, {fix}, and apply again.")
+    elif names:
+        try:
+            change.wire()
+        except ReconcilerError as error:
+            yield refusal(str(error))
+        for name in names:
+            if not variables.value(name).isprintable():
+                yield refusal(f"{name} holds a line break, or another character that cannot be sent.")
+
+
+def _destinations(seen: Observation, changes: Sequence[Change]) -> Iterator[Destination]:
+    """With a base, a variable that is new to an object is announced even if this run does not send it."""
+    changed = {change.address for change in changes}
+    pairs = seen.pairs.values() if seen.base else ()
+    quiet = (Change(p.want, p.have) for p in pairs if p.want and p.address not in changed and p.want.variables())
+    for change in (*changes, *quiet):
+        if not change.held:
+            yield from destinations(change, (seen.pairs[change.address].earlier[0] or {}) if seen.base else None)

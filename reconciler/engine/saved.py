@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from reconciler.base.address import format_address
-from reconciler.base.errors import Invalid, Problem, ReconcilerError
+from reconciler.base.errors import ReconcilerError
 from reconciler.base.words import listed
 from reconciler.base.writing import write_private
 from reconciler.coder.server import Server
@@ -16,9 +16,14 @@ from reconciler.config import limits
 from reconciler.config.dump import document
 from reconciler.config.load import load_document
 from reconciler.engine.compare import creation, field_change
-from reconciler.engine.plan import Options
-from reconciler.engine.planner import Planner
-from reconciler.resources.item import Change, Item
+from reconciler.engine.diff import Diff
+from reconciler.engine.freshness import other_server, stale
+from reconciler.engine.observe import Observation, observe
+from reconciler.engine.plan import Options, Plan
+from reconciler.engine.review import review
+from reconciler.resources.change import Change
+from reconciler.resources.item import Declared, Found, Item
+from reconciler.resources.kind import kind_of
 from reconciler.resources.spec import Spec
 
 MARK = "reconciler plan"
@@ -29,6 +34,7 @@ MOST_BYTES = 64 * limits.MIB
 class SavedField(Spec):
     resend: bool
     forced: bool
+    renewed: bool = False
 
 
 class SavedChange(Spec):
@@ -66,17 +72,17 @@ def _digests(item: Item | None) -> dict[str, str]:
     }
 
 
-def save(planner: Planner) -> SavedPlan:
-    plan, server = planner.plan, planner.live.server
+def save(seen: Observation, plan: Plan) -> SavedPlan:
+    server = seen.live.server
     # A rename that only the base showed is written out, so that the saved plan needs no git.
     renamed = {
-        change.address: change.kind.identity(change.before)
+        change.address: old
         for change in plan.writes
-        if change.want and change.have and change.kind.identity(change.before) != change.kind.identity(change.after)
+        if change.want and change.have and (old := _identity(change.have)) != _identity(change.want)
     }
     sections = {
         section: [replace(item, previously=renamed.get(item.address, item.previously)) for item in items]
-        for section, items in planner.desired.sections.items()
+        for section, items in seen.desired.sections.items()
     }
     return SavedPlan(
         type=MARK,
@@ -88,18 +94,25 @@ def save(planner: Planner) -> SavedPlan:
         server_version=plan.server_version or "",
         user=plan.owner,
         destroy=plan.options.destroy,
-        document=document(replace(planner.desired, sections=sections)),
+        document=document(replace(seen.desired, sections=sections)),
         changes=[
             SavedChange(
                 address=list(change.address),
                 action=change.action,
-                fields={name: SavedField(resend=f.resend, forced=f.forced) for name, f in change.fields.items()},
+                fields={
+                    name: SavedField(resend=f.resend, forced=f.forced, renewed=f.renewed)
+                    for name, f in change.fields.items()
+                },
                 id=change.have.id if change.have else None,
                 digests=_digests(change.have),
             )
             for change in plan.writes
         ],
     )
+
+
+def _identity(item: Item) -> Any:
+    return kind_of(item).naming.identity(item)
 
 
 def write_plan(saved: SavedPlan, path: Path) -> None:
@@ -131,32 +144,28 @@ def read_plan(path: Path) -> SavedPlan:
         ) from None
 
 
-def resume(saved: SavedPlan, server: Server) -> Planner:
+def resume(saved: SavedPlan, server: Server) -> tuple[Observation, Plan]:
     """Plans exactly the saved changes against the server as it is now, or says what has changed."""
-    if server.deployment_id() != saved.deployment_id:
-        raise _stale([f"{saved.url} is now another deployment."])
-    if server.client.version != saved.server_version:
-        raise _stale([f"The server was Coder {saved.server_version}, and is now {server.client.version}."])
+    if reasons := list(other_server(server, saved.deployment_id, saved.server_version)):
+        raise stale(reasons)
     desired = replace(load_document(saved.document, saved.file), environment=saved.environment)
     if not saved.changes:
         desired = replace(desired, sections={}, absent=[])
     targets = tuple(format_address(tuple(change.address)) for change in saved.changes)
-    planner = Planner(server, desired, Options(targets, destroy=saved.destroy, writing=True))
-    if any(section.kind.personal for section in planner.sections) and server.me()["username"] != saved.user:
-        raise _stale(
-            [f"It is for the projects and skills of {saved.user}, and this token is {server.me()['username']}'s."]
-        )
+    seen = observe(server, desired, Options(targets, destroy=saved.destroy, writing=True))
+    if any(section.kind.personal for section in seen.sections) and (user := server.me()["username"]) != saved.user:
+        raise stale([f"It is for the projects and skills of {saved.user}, and this token is {user}'s."])
 
-    pairs = {item.address: (want, have) for want, have in planner.pairs if (item := want or have)}
-    found = [(change, *pairs.get(tuple(change.address), (None, None))) for change in saved.changes]
-    planner.live.read_details((have, dict(change.digests)) for change, want, have in found if have and not want)
+    pairs = [seen.pairs.get(tuple(change.address), (None, None))[:2] for change in saved.changes]
+    compared = ((have, dict(c.digests)) for c, (_, have) in zip(saved.changes, pairs, strict=True) if have)
+    whole = iter(seen.live.completed(compared))
+    found = [(c, want, have and next(whole)) for c, (want, have) in zip(saved.changes, pairs, strict=True)]
     if reasons := [reason for entry in found if (reason := _what_changed(*entry))]:
-        raise _stale(reasons)
-    planner.finish([_rebuild(*entry) for entry in found])
-    return planner
+        raise stale(reasons)
+    return seen, review(seen, Diff([_rebuild(*entry) for entry in found]))
 
 
-def _what_changed(saved: SavedChange, want: Item | None, have: Item | None) -> str:
+def _what_changed(saved: SavedChange, want: Declared | None, have: Found | None) -> str:
     name = format_address(tuple(saved.address))
     if (have and have.id) != saved.id:
         return f"{name} was {'created' if saved.id is None else 'replaced' if have else 'deleted'} since."
@@ -173,12 +182,8 @@ def _what_changed(saved: SavedChange, want: Item | None, have: Item | None) -> s
     return ""
 
 
-def _rebuild(saved: SavedChange, want: Item | None, have: Item | None) -> Change:
+def _rebuild(saved: SavedChange, want: Declared | None, have: Found | None) -> Change:
     if not (want and have):
-        return creation(want) if want else Change("delete", None, have)
-    fields = {name: replace(field_change(want, have, name), **dict(field)) for name, field in saved.fields.items()}
-    return Change("update", want, have, fields)
-
-
-def _stale(reasons: list[str]) -> Invalid:
-    return Invalid([*map(Problem, reasons), Problem("The plan is stale, so nothing was written. Plan again.")])
+        return creation(want) if want else Change(None, have)
+    fields = {name: field_change(want, have, name)._replace(**dict(field)) for name, field in saved.fields.items()}
+    return Change(want, have, fields)

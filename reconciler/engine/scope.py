@@ -11,8 +11,9 @@ from reconciler.coder.abilities import Organization
 from reconciler.coder.server import Server
 from reconciler.config.desired import Desired
 from reconciler.kinds.registry import file_order, kind_at
-from reconciler.resources.item import Item, Section
+from reconciler.resources.item import Declared, Item
 from reconciler.resources.kind import Kind
+from reconciler.resources.shape import Section
 
 DEFAULT = "default"
 
@@ -73,7 +74,10 @@ class Scope:
     def aims_at(self, item: Item) -> bool:
         return not self.targets or self.targets.cover(item.address, item.aka)
 
-    def includes(self, item: Item) -> bool:
+    def includes(self, item: Item, *, named: bool = False) -> bool:
+        """What the file names wins over a pattern with a star in `unmanaged`."""
+        if named or (isinstance(item, Declared) and not item.implied):
+            return self.aims_at(item) and not (self.unmanaged and self.unmanaged.cover_literally(item.address))
         return self.aims_at(item) and not self.unmanaged.cover(item.address, item.aka)
 
 
@@ -87,8 +91,10 @@ def require_matches(flag: str, patterns: Patterns, addresses: Iterable[Address],
     known = list(addresses) if patterns else []
     for text in patterns.unused(known):
         names = {shlex.quote(format_address(address[:end])) for address in known for end in range(1, len(address) + 1)}
-        ending = sorted(name for name in names if name.endswith(f".{text}"))
-        near = f" Did you mean {ending[0]}?" if ending else suggestion(text, names)
+        # A name with a dot that was typed without its quotes is nearer than any other name.
+        plain = {".".join(address[:end]): address[:end] for address in known for end in range(1, len(address) + 1)}
+        same = sorted(address for name, address in plain.items() if f".{name}".endswith("." + text.replace('"', "")))
+        near = f" Did you mean {shlex.quote(format_address(same[0]))}?" if same else suggestion(text, names)
         raise ReconcilerError(f"{flag} {text} matches {what}.{near}")
 
 

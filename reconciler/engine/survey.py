@@ -8,8 +8,10 @@ from reconciler.base.threads import together
 from reconciler.base.words import listed, suggestion
 from reconciler.coder.abilities import Need, Unsupported
 from reconciler.engine.scope import target_flags
-from reconciler.resources.item import Change, Item, Section, Values
+from reconciler.resources.change import Change
+from reconciler.resources.kind import Use, kind_of
 from reconciler.resources.live import Live
+from reconciler.resources.shape import Section, Values
 
 Wanted = Callable[[Section], Iterable[Values | None]]
 """For a section, the values that will be compared. None stands for every readable value."""
@@ -70,7 +72,9 @@ def survey(
 
 
 def check_rights(live: Live, changes: Sequence[Change]) -> None:
-    needs = {change: _write_needs(live, change) for change in changes}
+    needs = {
+        change: set(kind_of(change).needs(live, Use(change.item.section, change.after, change))) for change in changes
+    }
     unmet = live.server.unmet(need for wants in needs.values() for need in wants)
     denied: dict[Address, set[Need]] = {}
     for change, wants in needs.items():
@@ -82,18 +86,13 @@ def check_rights(live: Live, changes: Sequence[Change]) -> None:
 
 
 def _read_needs(live: Live, section: Section, wanted: Iterable[Values | None]) -> set[Need]:
-    kind = section.kind
-    extra = (need for values in wanted for need in kind.detail_needs(live, section, values))
-    return {*kind.needs(live, section, "read"), *extra}
-
-
-def _write_needs(live: Live, change: Change) -> set[Need]:
-    kind, section = change.kind, change.item.section
-    return {*kind.needs(live, section, change.action), *kind.write_needs(live, change)}
+    compared = list(wanted)
+    names = None if None in compared else {name: None for values in compared for name in values or ()}
+    return set(kind_of(section).needs(live, Use(section, names)))
 
 
 def _place(live: Live, section: Section) -> Place | None:
-    declared: list[Item] = live.declared.get(section, [])
+    declared = live.declared.get(section)
     return declared[0].place if declared else None
 
 

@@ -6,11 +6,12 @@ from typing import Any
 
 from reconciler.base.address import Address, format_address
 from reconciler.base.errors import Invalid
+from reconciler.base.trees import same
 from reconciler.config.desired import Desired
 from reconciler.fold.draft import Draft
-from reconciler.fold.edits import Fold, same
+from reconciler.fold.edits import Fold
 from reconciler.resources.fields import Stub
-from reconciler.resources.item import Item
+from reconciler.resources.item import Declared
 
 MOST_TRIALS = 48  # each one loads every file again
 
@@ -64,7 +65,7 @@ def _failures(before: Draft, after: Draft, folds: Sequence[Fold]) -> Iterator[Fa
                 yield "", f"It would also change {name}{'' if ours else f' in the environment {environment}'}."
 
 
-def _unexpected(before: Desired, after: Desired, meant: dict[Address, Item | None]) -> Iterator[Address]:
+def _unexpected(before: Desired, after: Desired, meant: dict[Address, Declared | None]) -> Iterator[Address]:
     gone = {address for address, item in meant.items() if not item}
 
     def stays(address: Address) -> bool:
@@ -81,6 +82,6 @@ def _unexpected(before: Desired, after: Desired, meant: dict[Address, Item | Non
     yield from ((key,) for key in ("url", "unmanaged", "absent") if getattr(before, key) != getattr(after, key))
 
 
-def _block(item: Item) -> Any:
+def _block(item: Declared) -> Any:
     values = {name: value for name, value in item.values.items() if not isinstance(value, Stub)}
-    return item.kind.block(replace(item, values=values))
+    return replace(item, values=values).block()

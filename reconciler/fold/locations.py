@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from reconciler.base.address import ORGANIZATIONS, Address, format_address
+from reconciler.base.trees import MISSING
 from reconciler.base.words import listed
 from reconciler.config.stacks import ENVIRONMENTS, Role
 from reconciler.fold.draft import Draft
 from reconciler.fold.edits import Spot, Unfoldable
-from reconciler.yaml_editor.source import NOTHING, Anchored
+from reconciler.yaml_editor.source import Anchored
 
 Reader = tuple[str | None, Address]
 """An environment, and a path in its merged document."""
@@ -24,7 +25,7 @@ class Spots:
         return self.draft.source(spot.file).get(spot.path)
 
     def has(self, spot: Spot) -> bool:
-        return self.get(spot) not in (NOTHING, None)
+        return self.get(spot) not in (MISSING, None)
 
     def missing(self, spot: Spot) -> int:
         """How many levels would have to be added."""

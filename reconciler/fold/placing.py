@@ -5,16 +5,16 @@ from pathlib import Path
 from typing import Any
 
 from reconciler.base.address import Address
+from reconciler.base.trees import MISSING, Difference
 from reconciler.config.desired import Desired
 from reconciler.config.dump import document
 from reconciler.config.stacks import Role
 from reconciler.config.texts import move_texts_out
 from reconciler.fold.draft import Draft
-from reconciler.fold.edits import Edit, Spot, Unfoldable
+from reconciler.fold.edits import Spot, Unfoldable
 from reconciler.fold.locations import Spots
 from reconciler.fold.prose import reword
-from reconciler.resources.item import Item
-from reconciler.yaml_editor.source import NOTHING
+from reconciler.resources.item import Declared
 
 Writes = dict[Spot, Any]
 
@@ -34,9 +34,9 @@ class Placer:
         blocks = map(self.spots.get, self.spots.layers(self.environment, path))
         return {key for block in blocks if isinstance(block, dict) for key in block}
 
-    def add(self, item: Item) -> Writes:
+    def add(self, item: Declared) -> Writes:
         """An object that other environments would also get goes into this one's overlay."""
-        block = item.kind.block(item)
+        block = item.block()
         spot = self._first_free(self._own(item.address), item.address, block)
         texts: Writes = {}
         if item.kind.text_block == () and (named := self._new_text_file(item, spot)):
@@ -50,13 +50,13 @@ class Placer:
             return self._hide(path)
         spots = list(filter(self.spots.has, self._own(path)))
         try:
-            return self._checked(dict.fromkeys(spots, NOTHING), path)
+            return self._checked(dict.fromkeys(spots, MISSING), path)
         except Unfoldable:
             if len(spots) == 1:
                 raise
             return self._checked({spots[0]: None}, path)  # in an overlay, null removes what is below
 
-    def change(self, item: Item, edit: Edit) -> Writes:
+    def change(self, item: Declared, edit: Difference) -> Writes:
         """`item` is the object as it will be."""
         path, old, new = edit
         kind, inner = item.kind, path[len(item.address) :]
@@ -64,7 +64,7 @@ class Placer:
         if is_text and (file := self.spots.text_file(self.environment, path[:-1])):
             return self._rewrite(file, item, path, new)
         written = self.spots.written(self.environment, path)
-        if new is NOTHING:
+        if new is MISSING:
             # A switch or a choice that is back at its default keeps its line, and the comment on it.
             new = kind.defaults(item.key, item.values).get(".".join(inner))
             if not written or not (new or new is False):
@@ -92,7 +92,7 @@ class Placer:
         roles = self.spots.roles(self.environment, path)
         return any(role is Role.BASELINE and self.spots.has(spot) for spot, role in roles.items())
 
-    def _holders(self, item: Item, path: Address) -> list[Spot]:
+    def _holders(self, item: Declared, path: Address) -> list[Spot]:
         """The layers in which an object may get a new key: those that have it, or any if a baseline has it."""
         if self._inherited(item.address):
             return self._own(path)
@@ -136,7 +136,7 @@ class Placer:
                 refusals.append(refusal)
         raise refusals[0]
 
-    def _rewrite(self, file: str, item: Item, path: Address, text: str) -> Writes:
+    def _rewrite(self, file: str, item: Declared, path: Address, text: str) -> Writes:
         if file.lower().endswith(".j2"):
             raise Unfoldable(f"It is rendered from the template {file}. Make the change there.")
         naming = (*path[:-1], "file")
@@ -148,7 +148,7 @@ class Placer:
         self.spots.check_text_file(file, item.address)
         return {Spot(file): text if item.kind.exact_text else reword(self.draft.text(file, exact=True), text)}
 
-    def _new_text_file(self, item: Item, named_at: Spot) -> tuple[str, Writes] | None:
+    def _new_text_file(self, item: Declared, named_at: Spot) -> tuple[str, Writes] | None:
         """The name to write, and the file that `import` would make. None if that name is taken."""
         alone = Desired(sections={item.section: [item]})
         for name, text in move_texts_out(alone, document(alone)).items():

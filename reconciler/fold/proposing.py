@@ -8,15 +8,19 @@ from typing import Any
 
 from reconciler.base.address import Address
 from reconciler.base.redact import VARIABLE_PREFIX, secret_in
+from reconciler.base.trees import differences
 from reconciler.engine.export import Exporter
-from reconciler.engine.pairing import Pairing
-from reconciler.engine.review import by_section
+from reconciler.engine.findings import by_section
+from reconciler.engine.observe import Observation
 from reconciler.fold.draft import Draft
-from reconciler.fold.edits import Fold, Unfoldable, differences
+from reconciler.fold.edits import Fold, Unfoldable
 from reconciler.fold.placing import Placer
 from reconciler.fold.references import with_references
+from reconciler.resources.change import Change
 from reconciler.resources.fields import Verdict
-from reconciler.resources.item import Change, Item, Values
+from reconciler.resources.item import Declared, Found
+from reconciler.resources.kind import kind_of
+from reconciler.resources.shape import Values
 
 _UNAPPLIED = "Git changed this too, and that is not applied yet. Apply it, or merge the two by hand."
 
@@ -24,27 +28,28 @@ _UNAPPLIED = "Git changed this too, and that is not applied yet. Apply it, or me
 class Proposer:
     """A change reads from live to declared, so a `delete` is added to the files and a `create` is removed."""
 
-    def __init__(self, pairing: Pairing, draft: Draft, unapplied: Mapping[Address, set[str]]) -> None:
+    def __init__(self, seen: Observation, draft: Draft, unapplied: Mapping[Address, set[str]]) -> None:
         self.unapplied = unapplied
-        self.pairing, self.live, self.placer = pairing, pairing.live, Placer(draft)
+        self.seen, self.live, self.placer = seen, seen.live, Placer(draft)
         self.refused: dict[Change, list[str]] = {}
         self.aliases: dict[Address, Address] = {}
+        self.whole: dict[Address, Found] = {}
         mentioned = (re.findall(rf"{VARIABLE_PREFIX}\w+".encode(), data) for data in draft.seen.values())
         taken = {*os.environ, *(name.decode() for names in mentioned for name in names)}
         self.exporter = Exporter(self._known, taken)
 
-    def _known(self, item: Item) -> list[Values]:
+    def _known(self, item: Found) -> list[Values]:
         declared = self.live.declaration(item.address)
         return [declared.values] if declared else []
 
     def propose(self, changes: Sequence[Change]) -> list[Fold]:
         """In an order in which nothing is used before it is added, or after it is removed."""
         changes = [*changes, *self._also_needed(changes)]
-        added = [change for change in changes if not change.want]
-        self.live.read_details((change.item, None) for change in added)
-        for section, group in by_section(added).items():
+        added = [change.have for change in changes if change.have and not change.want]
+        self.whole = {item.address: item for item in self.live.completed((item, None) for item in added)}
+        for section, group in by_section(change for change in changes if not change.want).items():
             items = [change.item for change in group]
-            keys = section.kind.import_keys(items, self.placer.keys_at(section.address))
+            keys = kind_of(section).naming.import_keys(items, self.placer.keys_at(section.address))
             self.aliases |= {item.address: (*section.address, key) for item, key in zip(items, keys, strict=True)}
         folds = []
         for change in sorted(changes, key=_order):
@@ -59,14 +64,14 @@ class Proposer:
         known = {change.address for change in changes}
         waiting = [change.have for change in changes if change.have]
         for user in waiting:
-            kind, address = user.kind.uses, user.kind.reference(user.address, user.values)
+            kind, address = user.kind.uses, user.reference
             if not (kind and address) or address in known or self.live.declaration(address):
                 continue
             known.add(address)
-            used = kind.section_at(address) in self.pairing.desired.sections and self.live.find(kind, address)
-            if used and not used.foreign and not self.pairing.scope.unmanaged.cover(address):
+            used = kind.section_at(address) in self.seen.desired.sections and self.live.find(kind, address)
+            if used and not used.foreign and not self.seen.scope.unmanaged.cover(address):
                 waiting.append(used)
-                yield Change("delete", None, used)
+                yield Change(None, used)
 
     def _fold(self, change: Change) -> Fold:
         want, have = change.want, change.have
@@ -76,20 +81,22 @@ class Proposer:
             return Fold(change, change.address, None, self.placer.remove(change.address))
         if want and (declared := self.live.declaration(want.address)):
             return self._update(change, declared, have)
-        if change.address in self.pairing.absent:
+        if change.address in self.seen.desired.absent:
             raise Unfoldable("It is listed under `absent`. To keep it, remove that entry and update again.")
         if want:  # a wildcard declared it, so it gets an entry of its own
-            item = Item(want.kind, want.address, {name: have.values[name] for name in want.values})
+            item = Declared(want.kind, want.address, {name: have.values[name] for name in want.values})
         else:
-            item = self.exporter.item(replace(self._aliased(have), address=self.aliases[have.address]))
+            item = self.exporter.item(
+                replace(self._aliased(self.whole[have.address]), address=self.aliases[have.address])
+            )
         self._check_no_secret(item.values.values(), ())
         return Fold(change, item.address, item, self.placer.add(item))
 
-    def _aliased(self, have: Item) -> Item:
-        alias = self.aliases.get(have.kind.reference(have.address, have.values) or ())
+    def _aliased(self, have: Found) -> Found:
+        alias = self.aliases.get(have.reference or ())
         return replace(have, values=have.values | {have.kind.uses_field: alias[-1]}) if alias else have
 
-    def _update(self, change: Change, declared: Item, have: Item) -> Fold:
+    def _update(self, change: Change, declared: Declared, have: Found) -> Fold:
         """Field by field, so that one that cannot be folded holds back no other."""
         kind, have = declared.kind, self._aliased(have)
         arrived = [name for name in have.values if not kind.applies(name, declared.values)]
@@ -104,17 +111,20 @@ class Proposer:
                 values = {name: value for name, value in item.values.items() if name not in names}
                 after = replace(item, values=values | self._live_values(declared, have, names))
                 self._check_no_secret(after.values.values(), item.values.values())
-                edits = differences(item.address, kind.block(item), kind.block(after))
-                writes = [self.placer.change(after, edit) for edit in edits]
+                edits = differences({item.key: item.block()}, {item.key: after.block()})
+                writes = [
+                    self.placer.change(after, edit._replace(path=item.address[:-1] + edit.path)) for edit in edits
+                ]
             except Unfoldable as refusal:
                 self.refused.setdefault(change, []).append(str(refusal))
                 continue
             fold.item = item = after
-            fold.change.fields |= {name: change.fields[name] for name in names if name in change.fields}
+            folded = {name: change.fields[name] for name in names if name in change.fields}
+            fold.change = replace(change, fields={**fold.change.fields, **folded})
             fold.writes |= {spot: value for part in writes for spot, value in part.items()}
         return fold
 
-    def _live_values(self, declared: Item, have: Item, names: list[str]) -> Values:
+    def _live_values(self, declared: Declared, have: Found, names: list[str]) -> Values:
         kind = declared.kind
         if self.unapplied.get(declared.address, set()).intersection(names):
             raise Unfoldable(_UNAPPLIED)
@@ -134,7 +144,7 @@ class Proposer:
                 raise Unfoldable(f"A variable in `{name}` has another value on the server. Change the variable.")
         return values
 
-    def _exported(self, have: Item, name: str, written: Any) -> Values:
+    def _exported(self, have: Found, name: str, written: Any) -> Values:
         field, live = have.kind.field(name), have.values[name]
         exported = self.exporter.item(replace(have, values={name: live})).values.get(name)
         if exported and written and field.variables(written):

@@ -5,16 +5,19 @@ from typing import override
 from urllib.parse import urlsplit
 
 from reconciler.base.errors import Problem, ReconcilerError
-from reconciler.config.desired import Desired
+from reconciler.config.desired import NOTHING_YET, Desired
+from reconciler.config.history import committed_as
 from reconciler.config.load import load
 from reconciler.engine.backup import Backup
 from reconciler.engine.plan import Options, Plan
+from reconciler.engine.record import Record
 from reconciler.github.drift import close_moved_issue, find_drift, keep_issue
 from reconciler.github.git import Checkout
 from reconciler.github.job import ERROR_LIMIT, Job, variable
-from reconciler.github.record import NOTHING_YET, Base, Record, Records
+from reconciler.github.record import Records
 from reconciler.operations.apply import apply
 from reconciler.operations.connection import Connection
+from reconciler.operations.history import Recorder, history_of
 from reconciler.render.markdown import render_outcome
 from reconciler.render.output import Output
 
@@ -23,14 +26,21 @@ def apply_commit(job: Job) -> int:
     branch = _branch(job)
     desired = load(job.config, job.environment)
     options = Options(
-        job.targets, job.lines("rotate"), job.lines("allow-delete"), job.flag("overwrite-drift"), unattended=True
+        job.targets,
+        job.lines("rotate"),
+        job.lines("allow-delete"),
+        job.flag("overwrite-drift"),
+        job.lines("overwrite"),
+        unattended=True,
     )
     report, output = job.flag("report"), _JobOutput(job)
     job.git.deepen()
-    head, records = job.git.head(), Records(job, desired)
-    base = _base(job, records)
-    by_hand = job.input("base") or options.overwrite_drift or options.allow_delete or options.rotate
-    superseded = _is_superseded(job.git, branch, head, None if by_hand else base.commit)
+    head, records = committed_as(desired), Records(job, desired)
+    record = records.read(job.input("base")) or _first(job, records)
+    by_hand = (
+        job.input("base") or options.overwrite_drift or options.overwrite or options.allow_delete or options.rotate
+    )
+    superseded = _is_superseded(job.git, branch, head, None if by_hand else record.commit)
     job.output("superseded", superseded)
     if superseded:
         message = "The branch has moved past this commit, so nothing was applied. Run the workflow on its newest one."
@@ -39,29 +49,32 @@ def apply_commit(job: Job) -> int:
         job.publish("Apply", [])
         return 0
 
-    plan, outcome, backup = applied = apply(desired, options, Connection(), output, *base)
+    plan, outcome, backup = applied = apply(
+        desired, options, Connection(), output, history_of(desired, record), Recorder(head, records.keep)
+    )
     if outcome.changes:
         job.summarize(render_outcome(plan, outcome, backup, ERROR_LIMIT))
     for change in plan.held:
-        job.annotate("warning", Problem(f"{change.name} was held back. {change.held}", change.item.place))
+        job.annotate(
+            "warning",
+            Problem(f"{change.name} was held back. {change.held}", change.want.place if change.want else None),
+        )
     for change, why in outcome.failed.items():
-        job.annotate("error", change.item.problem(why))
+        job.annotate("error", change.problem(why))
     if applied.exit_code == 1:
         return 1
-    if not job.targets:
-        done = Base(head, {since or f"{base.commit}..{head}": names for since, names in plan.behind.items()})
-        records.add(done)
-        if report:  # nobody reads the log of a green job
-            _report(job, desired, records.last, done)
+    if report and not job.targets:  # nobody reads the log of a green job
+        _report(job, desired, records)
     return 0
 
 
-def _report(job: Job, desired: Desired, last: Record | None, applied: Base) -> None:
+def _report(job: Job, desired: Desired, records: Records) -> None:
     """The apply is done and recorded, so a failure here must not keep it from the next environment."""
     try:
+        last = records.last
         if last and (last.config, last.environment) != (job.in_repository(job.config), desired.environment):
             close_moved_issue(job, last.config, last.environment)
-        keep_issue(job, find_drift(job, desired, applied))
+        keep_issue(job, find_drift(job, desired, records.current))
     except ReconcilerError as error:
         job.annotate("warning", f"The commit is applied, but the drift issue could not be updated. {error}")
 
@@ -76,13 +89,9 @@ def _branch(job: Job) -> str:
     return branch
 
 
-def _base(job: Job, records: Records) -> Base:
-    if given := job.input("base"):
-        return records.given(given)
-    if applied := records.applied():
-        return applied
-    job.annotate("notice", "This is the first apply here: what the file declares is adopted, and nothing is deleted.")
-    return Base(NOTHING_YET, {})
+def _first(job: Job, records: Records) -> Record:
+    job.annotate("notice", "This is the first apply here, so the base is empty: what is live and differs is held.")
+    return records.fresh(NOTHING_YET)
 
 
 def _is_superseded(git: Checkout, branch: str, head: str, applied: str | None) -> bool:

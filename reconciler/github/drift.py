@@ -4,26 +4,27 @@ from reconciler.base.terminal import visible_line
 from reconciler.config.desired import Desired
 from reconciler.config.load import load
 from reconciler.engine.plan import Plan
+from reconciler.engine.record import Record
 from reconciler.github.api import Row
 from reconciler.github.job import Job
 from reconciler.github.posts import Posts, body, digest
-from reconciler.github.record import Base, Records
+from reconciler.github.record import Records
 from reconciler.operations.connection import Connection
-from reconciler.operations.plan import drift, history_of
+from reconciler.operations.drift import drift
+from reconciler.operations.history import history_of
 from reconciler.render.data import plan_data
 from reconciler.render.output import Output
 
 _ADVICE = (
-    "To keep what is live, run the import workflow and merge its pull request. "
-    "To go back to git, run the apply workflow with `overwrite-drift`, or with `allow-delete` for an object that git "
-    "never declared."
+    "To keep what is live, run the import workflow and merge its pull request. To go back to git, run the apply "
+    "workflow with `overwrite` or `overwrite-drift`, or with `allow-delete` for an object that git never declared."
 )
-_WAITING = "What is marked as from git is merged and not applied yet. Run the apply workflow."
+_WAITING = "What is marked as from git or from a variable is waiting. Run the apply workflow."
 
 
 def check_drift(job: Job) -> int:
     desired = load(job.config, job.environment)
-    plan = find_drift(job, desired, Records(job, desired).applied() if job.input("record-key") else None)
+    plan = find_drift(job, desired, Records(job, desired).read() if job.input("record-key") else None)
     Output().plan(plan)
     job.publish("Drift in", [plan])
     if plan.token_expires:
@@ -33,13 +34,11 @@ def check_drift(job: Job) -> int:
     return 0
 
 
-def find_drift(job: Job, desired: Desired, applied: Base | None) -> Plan:
-    """While a merge is held, only git knows that a secret is unsent, or which live model a new one replaces."""
-    history = None
-    if applied and applied.behind:
+def find_drift(job: Job, desired: Desired, record: Record | None) -> Plan:
+    """Only the record knows that a secret is unsent, or which live model a held one replaces."""
+    if record:
         job.git.deepen()
-        history = history_of(desired, *applied)
-    return drift(desired, job.targets, Connection(), history)
+    return drift(desired, job.targets, Connection(), history_of(desired, record) if record else None)
 
 
 def keep_issue(job: Job, plan: Plan) -> None:
@@ -53,7 +52,7 @@ def keep_issue(job: Job, plan: Plan) -> None:
         state = f"<!-- {_fingerprint(plan)} -->"
         opening = [marker, state, job.heading("Drift in", plan.environment)]
         title = "Coder Agents drift" if plan.changes else "The Coder token is about to expire"
-        waiting = [_WAITING] if any(change.origin == "git" for change in plan.changes) else []
+        waiting = [_WAITING] if any(change.origin in ("git", "variable") for change in plan.changes) else []
         fields = {
             "title": visible_line(f"{title}: {job.subject(plan.environment)}")[:200],
             "body": body(job, opening, plan, [*waiting, _ADVICE] if plan.changes else []),

@@ -38,9 +38,6 @@ class Checkout(Git):
         self("fetch", "--no-tags", "--end-of-options", "origin", ref)
         return self("rev-parse", "FETCH_HEAD^{commit}")
 
-    def reaches(self, later: str, earlier: str) -> bool:
-        return not self("rev-list", "--max-count=1", earlier, f"^{later}")
-
     def tip(self, branch: str) -> str:
         """The branch's commit on GitHub now, or nothing if there is no such branch."""
         ref = f"refs/heads/{branch}"

@@ -15,13 +15,14 @@ from reconciler.github.job import Job, variable
 from reconciler.github.posts import BODY_LIMIT, body, digest
 from reconciler.github.record import Records
 from reconciler.operations.connection import Connection
+from reconciler.operations.history import history_of
 from reconciler.operations.import_ import import_files
 from reconciler.operations.import_update import update_files
 from reconciler.render.markdown import render_blocks
 from reconciler.render.output import Output
 from reconciler.render.sections import Block
 
-_NO_CHECKS = "If no checks have started, close and reopen this: what a workflow's own token opens starts no workflow."
+_NO_CHECKS = "If no checks have started, approve this pull request's workflows, or else close and reopen it."
 
 
 class _Proposal(NamedTuple):
@@ -85,8 +86,14 @@ def _import_anew(job: Job) -> _Proposal:
 
 def _update(job: Job, desired: Desired) -> _Proposal:
     job.git.deepen()
-    base, behind = Records(job, desired).applied() or (None, None)
-    updated = update_files(job.config, job.environment, job.targets, Connection(), base, behind)
+    record = Records(job, desired).read()
+    updated = update_files(
+        job.config,
+        job.environment,
+        job.targets,
+        Connection(),
+        lambda file: history_of(file, record) if record else None,
+    )
     return _Proposal(
         list(updated.files),
         list(updated.variables),

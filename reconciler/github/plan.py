@@ -2,18 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 from reconciler.base.errors import ReconcilerError
 from reconciler.base.terminal import say
-from reconciler.config.desired import Desired
-from reconciler.config.load import load, warnings_about
+from reconciler.config.desired import NOTHING_YET, Desired
+from reconciler.config.load import load
+from reconciler.engine.findings import warnings_about
+from reconciler.engine.lineage import History
+from reconciler.engine.offline import plan_offline
 from reconciler.engine.plan import Note, Options, Plan
 from reconciler.github.api import Forbidden, GitHubError, Row
 from reconciler.github.job import ERROR_LIMIT, Job, variable
 from reconciler.github.posts import Posts, body
-from reconciler.github.record import NOTHING_YET
 from reconciler.operations import plan as planning
 from reconciler.operations.connection import Connection
+from reconciler.operations.history import history_of
 from reconciler.operations.validate import load_all
 from reconciler.render.markdown import render_error
 from reconciler.render.output import Output
@@ -51,13 +55,10 @@ def _plans(job: Job) -> Iterator[Plan]:
     start, options = _base(job), Options(job.targets)
     for desired in loaded:
         base, warning = _last_that_loads(job, desired, start)
-        if live:
-            plan = planning.plan(desired, options, Connection(), base)
-        else:
-            plan = planning.plan_without_server(desired, options, base)
+        plan = planning.plan(desired, options, Connection(), base) if live else plan_offline(desired, base, options)
         if warning:
             job.annotate("warning", warning)
-            plan.warnings[:0] = (Note("", line) for line in warning.splitlines())
+            plan = replace(plan, warnings=[*(Note("", line) for line in warning.splitlines()), *plan.warnings])
         say(f"{job.subject(desired.environment)}:")
         Output().plan(plan)
         yield plan
@@ -77,18 +78,18 @@ def _base(job: Job) -> str:
     return git("merge-base", git.commit_of(pull["base"]["sha"]), "HEAD")
 
 
-def _last_that_loads(job: Job, desired: Desired, base: str) -> tuple[str, str]:
+def _last_that_loads(job: Job, desired: Desired, base: str) -> tuple[History, str]:
     """A commit that does not load was never applied, so a repair takes effect against the last one that does."""
     commits = job.git("rev-list", "--first-parent", f"--max-count={MOST_BROKEN_COMMITS}", base).split()
     errors = []
     for commit in [*commits, NOTHING_YET][:MOST_BROKEN_COMMITS]:
         try:
-            planning.history_of(desired, commit)
+            history = history_of(desired, commit)
         except ReconcilerError as error:
             errors.append(error)
             continue
         instead = "an empty file" if commit == NOTHING_YET else f"{commit[:12]}, the last commit that loads"
-        return commit, f"The base is broken, so this compares with {instead}.\n{errors[0]}" if errors else ""
+        return history, f"The base is broken, so this compares with {instead}.\n{errors[0]}" if errors else ""
     raise errors[0]
 
 

@@ -1,135 +1,144 @@
-"""The last commit applied to an environment, kept as a signed GitHub deployment.
+"""The record of what was applied to an environment, kept in signed GitHub deployments.
 
 A pull request can edit its workflow and so write any tag, status or deployment as the same bot that we are.
 What it cannot get is a secret of an environment that is limited to the default branch.
 """
 
-import hmac
+import base64
 import json
+import secrets
 import time
-from contextlib import suppress
+import zlib
+from collections.abc import Iterator
 from datetime import datetime
+from itertools import batched
 from typing import NamedTuple
 
 from reconciler.base.errors import ReconcilerError
 from reconciler.coder.credentials import find_credentials
-from reconciler.config.desired import Desired
+from reconciler.config.desired import NOTHING_YET, Desired
+from reconciler.engine.record import Record, decode, encode, is_signed, sign
 from reconciler.github.api import Row
 from reconciler.github.job import Job
+from reconciler.operations.history import record_key
+lazy from reconciler.github.record_v1 import signed_form, upgraded
 
-NOTHING_YET = "0" * 40
-SHORTEST_KEY = 32
+PART_SIZE = 12_000  # GitHub refuses a payload past 16,383 characters, and the names beside the data take some
 _WHERE = {"task": "reconciler:applied", "environment": "reconciler-record"}
 _CLOCK_SKEW = 24 * 3600
-_BY_HAND = (
-    "Run the apply workflow by hand once, with `base` set to the last commit applied, or the nearest one left. "
-    "That forgets which merges were held, so a new secret in one of them will need `rotate`."
-)
+_BY_HAND = "Run the apply workflow by hand once, with `base` set to the last commit applied, or the nearest one left."
 
 
-class Base(NamedTuple):
-    commit: str
-    behind: dict[str, list[str]]
-
-
-class Record(NamedTuple):
+class Stored(NamedTuple):
     time: int
     """Signed, and later than that of the record before, so a copy of an old record is still old."""
-    commit: str
     config: str
     environment: str | None
-    url: str
-    behind: dict[str, list[str]]
-    """The addresses that were held back while git changed them, by `Behind.since`."""
+    payloads: list[Row]
 
 
 class Records:
     def __init__(self, job: Job, desired: Desired) -> None:
         self.job, self.desired = job, desired
         self.config = job.in_repository(job.config)
-        self._key = job.input("record-key").encode()
-        if len(self._key) < SHORTEST_KEY:
-            raise ReconcilerError(
-                f"`record-key` needs a secret of {SHORTEST_KEY} or more characters, to sign which commit was applied. "
-                "Make one with `openssl rand -hex 32`, and store it as APPLY_RECORD_KEY in the GitHub environment."
-            )
-        self.url = find_credentials(desired.url).url
-        self._tracked = set(job.git("ls-files", "-z").split("\0"))
-        self.unverified = 0
-        """Records that claim to be ours, and lack this key's signature."""
+        self._key = record_key(job.input("record-key"), "`record-key`")
+        self._url = find_credentials(desired.url).url
+        self._time, self._kept = 0, ""
+        self.last: Stored | None = None
+        """What `read` found."""
+        self.current: Record | None = None
+        """What `keep` was last given."""
+
+    def fresh(self, commit: str) -> Record:
+        return Record(self._key, commit)
+
+    def read(self, base: str = "") -> Record | None:
+        """With its commits fetched. None if there has been no apply. Another `base` than its own starts it afresh."""
+        commit = base if base in ("", NOTHING_YET) else self.job.git.commit_of(base)
+        try:
+            record = self._read()
+        except ReconcilerError:
+            if not commit:
+                raise
+            record = None  # naming a base is the way out when the record cannot be used
+        return self.fresh(commit) if commit and not (record and record.commit == commit) else record
+
+    def _read(self) -> Record | None:
         self.last = self._find()
-
-    def _find(self) -> Record | None:
-        newest: Record | None = None
-        for row in self.job.api.rows("deployments", **_WHERE):
-            if newest and datetime.fromisoformat(row["created_at"]).timestamp() < newest.time - _CLOCK_SKEW:
-                break  # the newest come first, and none was signed after it was stored
-            record = _claim(row)
-            if not record or not self._is_about_us(record):
-                continue
-            if not hmac.compare_digest(json.dumps(row["payload"].get("signature")), json.dumps(self._sign(record))):
-                self.unverified += 1
-            elif not newest or _precedence(record, self.config) > _precedence(newest, self.config):
-                newest = record
-        return newest
-
-    def _is_about_us(self, record: Record) -> bool:
-        """An environment may have been renamed or given another URL, and the file may have been moved."""
-        same = record.environment == self.desired.environment or record.url == self.url
-        return same and (record.config == self.config or record.config not in self._tracked)
-
-    def _sign(self, record: Record) -> str:
-        return hmac.new(self._key, json.dumps(record, sort_keys=True).encode(), "sha256").hexdigest()
-
-    def applied(self) -> Base | None:
-        """The recorded commits, fetched. None if there has been no apply."""
         if not self.last:
-            if self.unverified:
-                raise ReconcilerError(f"No record of an earlier apply is signed with this `record-key`. {_BY_HAND}")
             return None
-        older = (commit for since in self.last.behind for commit in since.split(".."))
-        for commit in {self.last.commit, *older} - {NOTHING_YET}:
+        self._time, first = self.last.time, self.last.payloads[0]
+        if "data" not in first:
+            self._fetch({first["commit"], *(commit for since in first["behind"] for commit in since.split(".."))})
+            return upgraded(self._key, first, self.desired)
+        packed = "".join(payload["data"] for payload in self.last.payloads)
+        record = decode(self._key, json.loads(zlib.decompress(base64.b64decode(packed))))
+        self._fetch({record.commit, *record.older_commits})
+        if (first["config"], first["environment"], first["url"]) == (self.config, self.desired.environment, self._url):
+            self._kept = packed
+        return record
+
+    def _fetch(self, commits: set[str]) -> None:
+        for commit in commits - {NOTHING_YET}:
             try:
                 self.job.git.commit_of(commit)
             except ReconcilerError as error:
-                raise ReconcilerError(
-                    f"{commit} was applied last, and cannot be fetched. {error}\n{_BY_HAND}"
-                ) from None
-        return Base(self.last.commit, self.last.behind)
+                raise ReconcilerError(f"{commit} was applied, and cannot be fetched. {error}\n{_BY_HAND}") from None
 
-    def given(self, ref: str) -> Base:
-        """A base named by hand. If it is the recorded one, what was held stays held."""
-        commit = ref if ref == NOTHING_YET else self.job.git.commit_of(ref)
-        with suppress(ReconcilerError):  # naming a base is the way out when the record cannot be used
-            if (applied := self.applied()) and applied.commit == commit:
-                return applied
-        return Base(commit, {})
+    def _find(self) -> Stored | None:
+        """The newest one of which every part is stored."""
+        newest, forged = None, False
+        parts: dict[str, dict[int, Row]] = {}
+        for stored_at, payload in self._claims():
+            if newest and stored_at < newest.time - _CLOCK_SKEW:
+                break  # the newest come first, and none was signed after it was stored
+            signature = payload.pop("signature", None)
+            if not is_signed(self._key, payload if "data" in payload else signed_form(payload), signature):
+                forged = True
+                continue
+            found = parts.setdefault(payload.get("run") or json.dumps(payload), {})
+            found[payload.get("part", 1)] = payload
+            stored = Stored(
+                payload["time"], payload["config"], payload["environment"], [found[n] for n in sorted(found)]
+            )
+            if len(found) == payload.get("parts", 1) and (not newest or self._rank(stored) > self._rank(newest)):
+                newest = stored
+        if forged and not newest:
+            raise ReconcilerError(f"No record of an earlier apply is signed with this `record-key`. {_BY_HAND}")
+        return newest
 
-    def add(self, applied: Base) -> None:
-        commit, behind = applied
-        now = max(int(time.time()), self.last.time + 1 if self.last else 0)
-        record = Record(now, commit, self.config, self.desired.environment, self.url, behind)
-        if self.last and self.last._replace(time=now) == record:
+    def _rank(self, stored: Stored) -> tuple[int, bool]:
+        return stored.time, stored.config == self.config
+
+    def _claims(self) -> Iterator[tuple[float, Row]]:
+        """Anyone who can push may have written these. The environment's name or URL, or the file's, may be older."""
+        tracked = set(self.job.git("ls-files", "-z").split("\0"))
+        for row in self.job.api.rows("deployments", **_WHERE):
+            payload = row["payload"]
+            if isinstance(payload, dict) and isinstance(config := payload.get("config"), str):
+                same = payload.get("environment") == self.desired.environment or payload.get("url") == self._url
+                if same and (config == self.config or config not in tracked):
+                    yield datetime.fromisoformat(row["created_at"]).timestamp(), payload
+
+    def keep(self, record: Record) -> None:
+        self.current = record
+        packed = base64.b64encode(zlib.compress(json.dumps(encode(record)).encode(), 9)).decode()
+        if packed == self._kept:
             return
-        fields = {
-            "ref": commit,
-            "payload": record._asdict() | {"signature": self._sign(record)},
-            "description": f"Applied {self.job.subject(record.environment)}"[:140],
-            "auto_merge": False,
-            "required_contexts": [],
-        }
-        made = self.job.api.call("POST", "deployments", _WHERE | fields)
-        status = {"state": "success", "log_url": self.job.run_url, "auto_inactive": False}
-        self.job.api.call("POST", f"deployments/{made['id']}/statuses", status)
-
-
-def _precedence(record: Record, config: str) -> tuple[int, bool]:
-    return record.time, record.config == config
-
-
-def _claim(row: Row) -> Record | None:
-    """What a deployment says of itself. Anyone who can push may have written it."""
-    payload = row["payload"]
-    if isinstance(payload, dict) and isinstance(payload.get("config"), str):
-        return Record._make(map(payload.get, Record._fields))
-    return None
+        self._time, environment = max(int(time.time()), self._time + 1), self.desired.environment
+        parts = ["".join(part) for part in batched(packed, PART_SIZE, strict=False)]
+        common = {"time": self._time, "config": self.config, "environment": environment, "url": self._url}
+        common |= {"commit": record.commit, "run": secrets.token_hex(8), "parts": len(parts)}
+        for number, part in enumerate(parts, 1):
+            payload = common | {"part": number, "data": part}
+            fields = {
+                "ref": record.commit,
+                "payload": payload | {"signature": sign(self._key, payload)},
+                "description": f"The record of {self.job.subject(environment)}"[:140],
+                "auto_merge": False,
+                "required_contexts": [],
+            }
+            made = self.job.api.call("POST", "deployments", _WHERE | fields)
+            status = {"state": "success", "log_url": self.job.run_url, "auto_inactive": False}
+            self.job.api.call("POST", f"deployments/{made['id']}/statuses", status)
+        self._kept = packed

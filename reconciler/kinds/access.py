@@ -7,7 +7,8 @@ from reconciler.base.threads import concurrently
 from reconciler.base.words import listed, suggestion
 from reconciler.coder.abilities import Organization
 from reconciler.coder.server import Row, Server, lacks_route, segment
-from reconciler.resources.item import Change, Values
+from reconciler.resources.change import Change
+from reconciler.resources.shape import Values
 from reconciler.resources.spec import Spec, Trimmed, about
 
 ACCESS = "access"

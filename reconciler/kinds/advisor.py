@@ -1,18 +1,18 @@
 """The advisor's limits. On 2.36 they share one route with its model, which the file has under `model_overrides`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import override
 
 from reconciler.base.address import ORGANIZATIONS
-from reconciler.base.errors import Problem
-from reconciler.kinds.enabling import values_after
 from reconciler.kinds.models.kind import CONFIG, MODELS
 from reconciler.kinds.models.model_config import offers_effort
 from reconciler.kinds.providers.kind import PROVIDERS
 from reconciler.kinds.settings import Experiment
-from reconciler.resources.item import Change, Section, Values
+from reconciler.resources.change import Change
+from reconciler.resources.finding import Finding, refusal
 from reconciler.resources.kind import Stage
 from reconciler.resources.live import Live
+from reconciler.resources.shape import Values
 from reconciler.resources.spec import Spec, about
 
 NO_MODEL = "00000000-0000-0000-0000-000000000000"
@@ -31,23 +31,22 @@ class Advisor(Experiment):
         return {name: row.get(name, 0) for name in self._spec_defaults}
 
     @override
-    def reset(self, values: Values) -> Values:
-        return dict(self._spec_defaults)
+    def unset(self, values: Values) -> Values:
+        return self._spec_defaults
 
     @override
-    def review(self, live: Live, section: Section, changes: Sequence[Change]) -> Iterable[Problem]:
-        if not live.server.is_2_36() or self._model_is_usable(live):
-            return []
-        why = "Coder 2.36 saves these with the advisor's model, which it would refuse as deleted, disabled or changed."
-        return [
-            change.item.problem(f"{why} Set `model_overrides.advisor` to another, or to {{}}.") for change in changes
-        ]
+    def review(self, change: Change, live: Live) -> Iterable[Finding]:
+        if live.server.is_2_36() and not self._model_is_usable(live):
+            yield refusal(
+                "Coder 2.36 saves these with the advisor's model, which it would refuse as deleted, disabled or "
+                "changed. Set `model_overrides.advisor` to another, or to {}."
+            )
 
     def _model_is_usable(self, live: Live) -> bool:
         key = next(key for key, organization in live.organizations.items() if organization.is_default)
         models = MODELS.section_at((ORGANIZATIONS, key))
-        if override := live.changes.get((ORGANIZATIONS, key, "model_overrides", "advisor")):
-            row, address = override.after, override.kind.reference(override.address, override.after)
+        if pointer := live.changes.get((ORGANIZATIONS, key, "model_overrides", "advisor")):
+            row, address = pointer.after, pointer.reference
         else:
             row = live.server.get(self.url(live))
             stored = (row.get("model_config_id") or "").replace(NO_MODEL, "")
@@ -55,8 +54,8 @@ class Advisor(Experiment):
             address = next(found, (*models.address, stored)) if stored else None
         if not address:
             return True
-        model = values_after(live, MODELS, address)
-        provider = values_after(live, PROVIDERS, ("providers", model.get("provider", "")))
+        model = live.values_after(MODELS, address)
+        provider = live.values_after(PROVIDERS, ("providers", model.get("provider", "")))
         return bool(
             provider.get("enabled") and model["enabled"] and offers_effort(model[CONFIG], row.get("reasoning_effort"))
         )

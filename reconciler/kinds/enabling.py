@@ -4,33 +4,27 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from reconciler.base.address import Address, format_address
-from reconciler.base.errors import CoderError, Problem, ReconcilerError
-from reconciler.resources.item import Change, Item, Values
-from reconciler.resources.kind import Kind
+from reconciler.base.errors import CoderError, ReconcilerError
+from reconciler.resources.finding import Finding, interim, note, refusal
+from reconciler.resources.item import Found
 from reconciler.resources.live import Live
+from reconciler.resources.shape import Shape
 
 
-def values_after(live: Live, kind: Kind, address: Address) -> Values:
-    """An object's values once the plan has run; empty if it will not exist."""
-    if change := live.changes.get(address):
-        return change.after
-    item = live.find(kind, address)
-    return item.values if item else {}
-
-
-def review_enabling(live: Live, change: Change, kind: Kind, address: Address) -> Iterator[Problem]:
+def review_enabling(live: Live, kind: Shape, address: Address) -> Iterator[Finding]:
     """Only what the file itself declares disabled is ever enabled this way."""
-    if values_after(live, kind, address).get("enabled", True):
+    if live.values_after(kind, address).get("enabled", True):
         return
     declared, name = live.declaration(address), format_address(address)
     if declared and not declared.values["enabled"]:
-        change.notes.append(f"Coder refuses this while {name} is disabled, so that is enabled during the write.")
+        yield note(f"Coder refuses this while {name} is disabled, so that is enabled during the write.")
+        yield interim(address, enabled=True)
     else:
-        yield change.item.problem(f"Coder refuses this while {name} is disabled. Enable that first.")
+        yield refusal(f"Coder refuses this while {name} is disabled. Enable that first.")
 
 
 @contextmanager
-def enabled_meanwhile(live: Live, item: Item, url: str) -> Iterator[None]:
+def enabled_meanwhile(live: Live, item: Found, url: str) -> Iterator[None]:
     if item.values["enabled"]:
         yield
         return
@@ -40,6 +34,6 @@ def enabled_meanwhile(live: Live, item: Item, url: str) -> Iterator[None]:
             yield
         finally:
             try:
-                live.send("PATCH", url, {"enabled": False})
+                live.send("PATCH", url, {"enabled": False}, guarded=False)
             except CoderError as error:
                 raise ReconcilerError(f"{item.name} may still be enabled. Apply again to disable it. {error}") from None

@@ -1,17 +1,21 @@
 """Memories that seed a project. Agents write to the same list, so one that is left out is never touched."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import override
 
-from reconciler.base.errors import Problem
 from reconciler.coder.server import Row, segment
 from reconciler.coder.text import byte_size, one_line, sanitize, trim
-from reconciler.kinds.projects import PROJECTS, InProject, over_limit
+from reconciler.kinds.checks import over_limit
+from reconciler.kinds.projects import PROJECTS, InProject
+from reconciler.resources.change import Change
 from reconciler.resources.fields import TEXT
-from reconciler.resources.item import Change, Item, Section, Values
-from reconciler.resources.kind import Stage, Undeclared
+from reconciler.resources.finding import Finding
+from reconciler.resources.item import Found
+from reconciler.resources.kind import Stage
 from reconciler.resources.live import Live
+from reconciler.resources.naming import Naming
+from reconciler.resources.shape import Section, Undeclared, Values
 from reconciler.resources.spec import Spec, required
 
 MOST_MEMORIES = 200
@@ -22,21 +26,24 @@ class MemorySpec(Spec):
     body: str = required("Up to 8,192 bytes, which the agent fetches when it needs them.")
 
 
+class ByLowerName(Naming):
+    @override
+    def fold(self, key: str) -> str:
+        return trim(key).lower()
+
+
 class Memories(InProject):
     path = (*PROJECTS.path, "memories", "*")
     description = "Memories to seed the project with, by name. Those that agents write are left alone."
     spec = MemorySpec
     fields = {"body": TEXT}
     undeclared = Undeclared.KEPT
-
-    @override
-    def fold(self, key: str) -> str:
-        return trim(key).lower()
+    naming = ByLowerName()
 
     @override
     def declared(self, key: str, spec: MemorySpec) -> Values:
         description, body = one_line(spec.description), sanitize(spec.body)
-        if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,63}", self.fold(key)):
+        if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,63}", self.naming.fold(key)):
             raise ValueError("a memory's name takes up to 64 letters, digits, hyphens and underscores.")
         if not 1 <= len(description) <= 150:
             raise ValueError(f"`description` takes 1 to 150 characters, and has {len(description)}.")
@@ -45,31 +52,36 @@ class Memories(InProject):
         return {"description": description, "body": body}
 
     @override
-    def read(self, live: Live, section: Section) -> list[Item]:
+    def read(self, live: Live, section: Section) -> list[Found]:
         return [self._parse(section, row["name"], row) for row in self.rows(live, section)]
 
-    def _parse(self, section: Section, key: str, row: Row) -> Item:
-        return Item(
+    def _parse(self, section: Section, key: str, row: Row) -> Found:
+        return Found(
             self, (*section.address, key), {"description": row["description"], "body": row["body"]}, id=row["id"]
         )
 
     @override
-    def review(self, live: Live, section: Section, changes: Sequence[Change]) -> Iterable[Problem]:
-        return over_limit(changes, len(live.items(section)), MOST_MEMORIES, "memories")
+    def review(self, change: Change, live: Live) -> Iterable[Finding]:
+        return over_limit(change, live, MOST_MEMORIES, "memories")
 
     @override
     def stage(self, live: Live, change: Change) -> Stage:
         return Stage.MAKE_ROOM if change.action == "delete" else Stage.OBJECTS
 
     @override
-    def update(self, live: Live, change: Change) -> Item:
+    def update(self, live: Live, change: Change) -> Found:
         if change.have:  # Coder cannot edit a memory
             self.delete(live, change.have)
-        row = live.send("POST", self.list_url(live, change.address), change.after | {"name": change.item.key})
+        row = live.send(
+            "POST",
+            self.list_url(live, change.address),
+            change.after | {"name": change.item.key},
+            guarded=not change.have,
+        )
         return self._parse(change.item.section, change.item.key, row)
 
     @override
-    def delete(self, live: Live, item: Item) -> None:
+    def delete(self, live: Live, item: Found) -> None:
         live.remove(f"{self.list_url(live, item.address)}/{segment(item.id)}")
 
 

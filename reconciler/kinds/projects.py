@@ -1,19 +1,26 @@
 """The projects of the token's user. They are early access, and private to that user."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from typing import override
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any, override
 
 from reconciler.base.address import ORGANIZATIONS, Address
-from reconciler.base.errors import CoderError, Problem
+from reconciler.base.errors import CoderError
 from reconciler.coder import abilities
 from reconciler.coder.server import Row, segment
 from reconciler.coder.text import sanitize, trim
+from reconciler.kinds.checks import over_limit
 from reconciler.kinds.prompts import oversize, text_cautions
+from reconciler.resources.change import Change
 from reconciler.resources.fields import TEXT
-from reconciler.resources.item import Change, Item, Section, Values
-from reconciler.resources.kind import Kind, Stage, Undeclared
+from reconciler.resources.finding import Finding, interim, lasting, needs_name, note
+from reconciler.resources.item import Found, Item
+from reconciler.resources.kind import Kind, Stage
 from reconciler.resources.live import Live
+from reconciler.resources.naming import Naming
+from reconciler.resources.outlook import Outlook
+from reconciler.resources.shape import Section, Undeclared, Values
 from reconciler.resources.spec import Spec, TextSpec, Trimmed, about
 
 INSTRUCTIONS = "instructions"
@@ -27,14 +34,10 @@ class ProjectSpec(Spec):
     previously: Trimmed | None = about("Its earlier name, to rename it in place and keep its memories.")
 
 
-def over_limit(changes: Sequence[Change], present: int, most: int, what: str) -> list[Problem]:
-    created = [change for change in changes if change.action == "create"]
-    total = present + len(created) - sum(change.action == "delete" for change in changes)
-    return (
-        [created[-1].item.problem(f"this would make {total} {what}; Coder allows {most}.")]
-        if created and total > most
-        else []
-    )
+class ByName(Naming):
+    @override
+    def fold(self, key: str) -> str:
+        return trim(key)
 
 
 class Projects(Kind):
@@ -48,11 +51,8 @@ class Projects(Kind):
     personal = True
     vital = ()
     families = (abilities.PROJECTS,)
-    lost_on_delete = "which chats were in deleted projects"
-
-    @override
-    def fold(self, key: str) -> str:
-        return trim(key)
+    naming = ByName()
+    details = (INSTRUCTIONS,)
 
     @override
     def declared(self, key: str, spec: ProjectSpec) -> Values:
@@ -66,8 +66,8 @@ class Projects(Kind):
         return self._spec_defaults | {"name": key, INSTRUCTIONS: ""}
 
     @override
-    def block(self, item: Item) -> Values:
-        block: Values = super().block(item)
+    def block(self, key: str, values: Values) -> Values:
+        block: Values = super().block(key, values)
         return block | {INSTRUCTIONS: {"text": block[INSTRUCTIONS]}} if INSTRUCTIONS in block else block
 
     @override
@@ -75,8 +75,8 @@ class Projects(Kind):
         return (*address, "instructions.md")
 
     @override
-    def cautions(self, values: Values) -> Iterable[str]:
-        return text_cautions(values[INSTRUCTIONS])
+    def check(self, item: Item, outlook: Outlook) -> Iterable[Finding]:
+        return text_cautions(item.values.get(INSTRUCTIONS, ""))
 
     def _own(self, live: Live) -> list[Row]:
         [url] = abilities.PROJECTS.paths
@@ -88,62 +88,56 @@ class Projects(Kind):
         return abilities.PROJECTS.paths
 
     @override
-    def read(self, live: Live, section: Section) -> list[Item]:
+    def read(self, live: Live, section: Section) -> list[Found]:
         rows = [row for row in self._own(live) if row["organization_id"] == live.organization(section.address).id]
         items = [self._parse((*section.address, row["name"]), row) for row in rows]
         names = Counter(item.key for item in items)
-        for item in items:
-            if names[item.key] > 1:
-                item.foreign, item.remarks = True, ("Several projects have this name. Rename one in the dashboard.",)
+        remarks = ("Several projects have this name. Rename one in the dashboard.",)
+        items = [replace(item, foreign=True, remarks=remarks) if names[item.key] > 1 else item for item in items]
         return sorted(items, key=lambda item: item.key)
 
-    def _parse(self, address: Address, row: Row) -> Item:
+    def _parse(self, address: Address, row: Mapping[str, Any]) -> Found:
         values = {name: row.get(name) or "" for name in ("name", "description", "icon")}
-        return Item(self, address, values, id=row["id"], facts=row)
+        return Found(self, address, values, id=row["id"], facts=row)
 
     def _list_url(self, live: Live, address: Address) -> str:
         return f"/api/experimental/organizations/{segment(live.organization(address).id)}/chats/projects"
 
-    def url(self, live: Live, item: Item) -> str:
+    def url(self, live: Live, item: Found) -> str:
         return f"{self._list_url(live, item.address)}/{segment(item.id)}"
 
     @override
-    def has_details(self, wanted: Values | None) -> bool:
-        return True
-
-    @override
-    def read_details(self, live: Live, item: Item, wanted: Values | None) -> None:
+    def read_details(self, live: Live, item: Found, wanted: Values | None) -> Found:
         try:
-            item.values[INSTRUCTIONS] = live.server.get(f"{self.url(live, item)}/instructions")[INSTRUCTIONS] or ""
+            text = live.server.get(f"{self.url(live, item)}/instructions")[INSTRUCTIONS] or ""
         except CoderError as error:
             if error.status != 404 or not error.reason or (wanted and wanted.get(INSTRUCTIONS)):
                 raise
-            item.values[INSTRUCTIONS] = ""  # an early server has projects and no instructions
+            text = ""  # an early server has projects and no instructions
+        return replace(item, values=item.values | {INSTRUCTIONS: text})
 
     @override
-    def must_be_named(self, change: Change) -> str:
-        return "it would delete what agents learned"
-
-    @override
-    def consequences(self, change: Change) -> Iterable[str]:
+    def consequences(self, change: Change, outlook: Outlook) -> Iterable[Finding]:
         if change.action == "delete":
-            yield "Its instructions, skills and memories go with it, those that agents wrote too."
+            yield note("Its instructions, skills and memories go with it, those that agents wrote too.")
+            yield lasting("which chats were in deleted projects")
+            yield needs_name("it would delete what agents learned")
+        elif change.action == "create" and change.after[INSTRUCTIONS]:
+            yield interim(change.address, instructions="")
 
     @override
-    def review(self, live: Live, section: Section, changes: Sequence[Change]) -> Iterable[Problem]:
-        everywhere = [change for change in live.changes.values() if change.kind is self]
-        yield from over_limit(everywhere, len(self._own(live)), MOST_PROJECTS, "projects")
-        for change in changes:
-            if change.touches(INSTRUCTIONS) and change.after[INSTRUCTIONS]:
-                yield from map(change.item.problem, oversize(live, change.after[INSTRUCTIONS]))
+    def review(self, change: Change, live: Live) -> Iterable[Finding]:
+        yield from over_limit(change, live, MOST_PROJECTS, "projects", len(self._own(live)))
+        if change.touches(INSTRUCTIONS) and change.after[INSTRUCTIONS]:
+            yield from oversize(live, change.after[INSTRUCTIONS])
 
     @override
     def stage(self, live: Live, change: Change) -> Stage:
         return Stage.MAKE_ROOM if change.action == "delete" else Stage.FOUNDATIONS
 
     @override
-    def update(self, live: Live, change: Change) -> Item:
-        body = self.wire(change, INSTRUCTIONS)
+    def update(self, live: Live, change: Change) -> Found:
+        body = change.wire(INSTRUCTIONS)
         if not change.have:
             row = live.send("POST", self._list_url(live, change.address), body)
         else:
@@ -154,11 +148,10 @@ class Projects(Kind):
             text = live.send("PUT", url, {INSTRUCTIONS: text})[INSTRUCTIONS]
         elif change.have and change.touches(INSTRUCTIONS):
             live.send("DELETE", url)
-        item.values[INSTRUCTIONS] = text
-        return item
+        return replace(item, values=item.values | {INSTRUCTIONS: text})
 
     @override
-    def delete(self, live: Live, item: Item) -> None:
+    def delete(self, live: Live, item: Found) -> None:
         live.remove(self.url(live, item))
 
 

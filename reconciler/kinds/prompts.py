@@ -2,43 +2,50 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import override
 
 from reconciler.base.address import ORGANIZATIONS
-from reconciler.base.errors import Problem
 from reconciler.base.terminal import is_invisible, visible
 from reconciler.base.words import listed
 from reconciler.coder.abilities import CHAT_CONFIG, OWNER, Family, Need, organization_need
 from reconciler.coder.audit import Trail
 from reconciler.coder.server import segment
 from reconciler.coder.text import DEFAULT_PROMPT_CAP, byte_size, sanitize
+from reconciler.resources.change import Change
 from reconciler.resources.fields import TEXT
-from reconciler.resources.item import Change, Item, Section, Values
-from reconciler.resources.kind import Kind
+from reconciler.resources.finding import Finding, lasting, note, refusal
+from reconciler.resources.item import Found, Item
+from reconciler.resources.kind import Kind, Use
 from reconciler.resources.live import Live
+from reconciler.resources.outlook import Outlook
+from reconciler.resources.shape import Section, Values
 from reconciler.resources.spec import TextSpec, about
 
 INCLUDE_DEFAULT = "include_default_system_prompt"
 
 
-def oversize(live: Live, text: str) -> Iterator[str]:
+def oversize(live: Live, text: str) -> Iterator[Finding]:
     cap, size = live.server.prompt_cap(), byte_size(text)
     if size > cap:
-        yield f"the text is {size:,} bytes once sanitized, and Coder takes {cap:,}. Cut {size - cap:,} bytes."
+        yield refusal(f"the text is {size:,} bytes once sanitized, and Coder takes {cap:,}. Cut {size - cap:,} bytes.")
         if not live.server.deployment_config():
-            yield "that is Coder's default cap. If this server has a higher one, only an owner's token can see it."
+            yield refusal(
+                "that is Coder's default cap. If this server has a higher one, only an owner's token can see it."
+            )
     elif byte_size(json.dumps(text, ensure_ascii=False)) > 2 * cap - 100:
-        yield f"the text is {size:,} bytes, but its escapes take the request past Coder's {2 * cap:,}. Shorten it."
+        yield refusal(
+            f"the text is {size:,} bytes, but its escapes take the request past Coder's {2 * cap:,}. Shorten it."
+        )
 
 
-def text_cautions(text: str) -> Iterator[str]:
+def text_cautions(text: str) -> Iterator[Finding]:
     if (size := byte_size(text)) > DEFAULT_PROMPT_CAP:
-        yield f"The text is {size:,} bytes once sanitized. Coder's default cap is {DEFAULT_PROMPT_CAP:,}."
+        yield note(f"The text is {size:,} bytes once sanitized. Coder's default cap is {DEFAULT_PROMPT_CAP:,}.")
     # U+FE0F only picks the emoji form of the symbol before it.
     hidden = sorted(filter(is_invisible, set(re.findall(r"[^ -~\t\n\ufe0f\xa0]", text))))
     if hidden:
-        yield f"The model will read characters that people cannot see: {listed(map(visible, hidden))}."
+        yield note(f"The model will read characters that people cannot see: {listed(map(visible, hidden))}.")
 
 
 class Prompt(Kind):
@@ -56,11 +63,11 @@ class Prompt(Kind):
         return super().declared(key, spec) | {"text": sanitize(spec.text or "")}
 
     @override
-    def cautions(self, values: Values) -> Iterable[str]:
-        return text_cautions(values["text"])
+    def check(self, item: Item, outlook: Outlook) -> Iterable[Finding]:
+        return text_cautions(item.values["text"])
 
     @override
-    def needs(self, live: Live, section: Section, action: str) -> Iterable[Need]:
+    def needs(self, live: Live, use: Use) -> Iterable[Need]:
         return [OWNER]  # to read it, too
 
     def url(self, live: Live, section: Section) -> str:
@@ -71,12 +78,12 @@ class Prompt(Kind):
         return [self.url(live, section)]
 
     @override
-    def read(self, live: Live, section: Section) -> list[Item]:
+    def read(self, live: Live, section: Section) -> list[Found]:
         return [self.parse(section, live.server.get(self.url(live, section)))]
 
-    def parse(self, section: Section, row: Values) -> Item:
+    def parse(self, section: Section, row: Values) -> Found:
         others = {name: row[name] for name in self._spec_defaults}
-        return Item(self, section.address, {"text": sanitize(row[self.wire_name]), **others}, facts=row)
+        return Found(self, section.address, {"text": sanitize(row[self.wire_name]), **others}, facts=row)
 
     @override
     def trails(self, live: Live, change: Change) -> Iterable[Trail]:
@@ -84,25 +91,23 @@ class Prompt(Kind):
         return [Trail("chat_instruction_settings", self.audit_id, columns=columns)]
 
     @override
-    def reset(self, values: Values) -> Values:
+    def unset(self, values: Values) -> Values:
         return {"text": "", **self._spec_defaults}
 
     @override
-    def consequences(self, change: Change) -> Iterable[str]:
+    def consequences(self, change: Change, outlook: Outlook) -> Iterable[Finding]:
         if change.touches(INCLUDE_DEFAULT) and not change.after[INCLUDE_DEFAULT]:
-            yield "Coder's built-in prompt is left out" + ("." if change.after["text"] else ", so chats get no prompt.")
-
-    @override
-    def review(self, live: Live, section: Section, changes: Sequence[Change]) -> Iterable[Problem]:
-        return [change.item.problem(why) for change in changes for why in oversize(live, change.after["text"])]
-
-    @override
-    def lasting(self, change: Change) -> Iterator[str]:
+            ending = "." if change.after["text"] else ", so chats get no prompt."
+            yield note(f"Coder's built-in prompt is left out{ending}")
         if self.new_chats_only:
-            yield "the prompt in chats already started"
+            yield lasting("the prompt in chats already started")
 
     @override
-    def update(self, live: Live, change: Change) -> Item:
+    def review(self, change: Change, live: Live) -> Iterable[Finding]:
+        return oversize(live, change.after["text"])
+
+    @override
+    def update(self, live: Live, change: Change) -> Found:
         # Always every field: without the text Coder erases it, and without the flag it may drop its own prompt.
         body = {self.wire_name if name == "text" else name: value for name, value in change.after.items()}
         section = change.item.section
@@ -137,15 +142,15 @@ class OrganizationPrompt(Prompt):
     families = ()
 
     @override
-    def needs(self, live: Live, section: Section, action: str) -> Iterable[Need]:
-        return [organization_need("chat_model_config", action, live.organization(section.address))]
+    def needs(self, live: Live, use: Use) -> Iterable[Need]:
+        return [organization_need("chat_model_config", use.action, live.organization(use.section.address))]
 
     @override
     def url(self, live: Live, section: Section) -> str:
         return f"/api/v2/organizations/{segment(live.organization(section.address).id)}/chats/config/system-prompt"
 
     @override
-    def read(self, live: Live, section: Section) -> list[Item]:
+    def read(self, live: Live, section: Section) -> list[Found]:
         return [self.parse(section, live.server.get_feature(self.url(live, section), "Coder 2.39 or later"))]
 
     @override

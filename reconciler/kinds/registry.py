@@ -16,6 +16,7 @@ from reconciler.kinds.settings import SETTINGS
 from reconciler.kinds.skills import PERSONAL_SKILLS, PROJECT_SKILLS
 from reconciler.kinds.templates import TEMPLATES
 from reconciler.resources.kind import Kind
+from reconciler.resources.shape import Shape
 
 KINDS: tuple[Kind, ...] = (
     SYSTEM_PROMPT,
@@ -72,9 +73,9 @@ def file_order(address: Address) -> list[tuple[int, str]]:
     return order
 
 
-def users_of(kind: Kind) -> list[Kind]:
+def users_of(kind: Shape) -> list[Kind]:
     return [other for other in KINDS if other.uses is kind]
 
 
-def children_of(kind: Kind) -> list[Kind]:
+def children_of(kind: Shape) -> list[Kind]:
     return [other for other in KINDS if other.parent is kind]

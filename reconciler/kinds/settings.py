@@ -1,16 +1,20 @@
 """Deployment-wide settings. Each has its own route, so each is its own object."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal, override
 
 from pydantic import AfterValidator, WithJsonSchema
 
 from reconciler.coder.abilities import CHAT_CONFIG, MOVED_SETTINGS, OWNER, OWNER_OR_AUDITOR, Family, Need
 from reconciler.coder.audit import Trail
-from reconciler.resources.item import Change, Item, Section, Values
-from reconciler.resources.kind import VALUE, Kind
+from reconciler.resources.change import Change
+from reconciler.resources.finding import Finding, lasting, needs_name, note
+from reconciler.resources.item import Found
+from reconciler.resources.kind import Kind, Use
 from reconciler.resources.live import Live
+from reconciler.resources.outlook import Outlook
+from reconciler.resources.shape import VALUE, Section, Values
 from reconciler.resources.spec import Spec, required
 
 EXPERIMENTAL = "/api/experimental/chats/config"
@@ -69,8 +73,8 @@ class Setting(Kind):
         self.wire_name, self.default, self.audit_column = wire, default, column
 
     @override
-    def needs(self, live: Live, section: Section, action: str) -> Iterable[Need]:
-        return [OWNER] if action != "read" else [] if self.public else [OWNER_OR_AUDITOR]
+    def needs(self, live: Live, use: Use) -> Iterable[Need]:
+        return [OWNER] if use.change else [] if self.public else [OWNER_OR_AUDITOR]
 
     def url(self, live: Live) -> str:
         return live.server.path(CHAT_CONFIG) + self.route
@@ -80,8 +84,8 @@ class Setting(Kind):
         return [self.url(live)]
 
     @override
-    def read(self, live: Live, section: Section) -> list[Item]:
-        return [Item(self, self.path, self.parse(live.server.get_feature(self.url(live), "Coder 2.36 or later")))]
+    def read(self, live: Live, section: Section) -> list[Found]:
+        return [Found(self, self.path, self.parse(live.server.get_feature(self.url(live), "Coder 2.36 or later")))]
 
     def parse(self, row: Values) -> Values:
         return {VALUE: row[self.wire_name]}
@@ -95,13 +99,13 @@ class Setting(Kind):
         return [Trail("chat_operational_settings", columns=columns)]
 
     @override
-    def reset(self, values: Values) -> Values:
+    def unset(self, values: Values) -> Values:
         return {VALUE: self.default}
 
     @override
-    def update(self, live: Live, change: Change) -> Item:
+    def update(self, live: Live, change: Change) -> Found:
         live.send("PUT", self.url(live), self.body(live, change.after))
-        return Item(self, self.path, self.parse(live.send("GET", self.url(live))))
+        return Found(self, self.path, self.parse(live.send("GET", self.url(live))))
 
 
 class Permission(Setting):
@@ -128,18 +132,11 @@ class Retention(Setting):
     purges = "archived chats"
 
     @override
-    def consequences(self, change: Change) -> Iterable[str]:
+    def consequences(self, change: Change, outlook: Outlook) -> Iterable[Finding]:
         if _shortens(change):
-            yield f"{self.purges.capitalize()} older than {change.after[VALUE]} days will be purged for good."
-
-    @override
-    def must_be_named(self, change: Change) -> str:
-        return f"it would purge {self.purges}" if _shortens(change) else ""
-
-    @override
-    def lasting(self, change: Change) -> Iterator[str]:
-        if _shortens(change):
-            yield f"purged {self.purges}"
+            yield note(f"{self.purges.capitalize()} older than {change.after[VALUE]} days will be purged for good.")
+            yield needs_name(f"it would purge {self.purges}")
+            yield lasting(f"purged {self.purges}")
 
 
 class DebugRetention(Retention):
@@ -148,13 +145,14 @@ class DebugRetention(Retention):
 
 class AutoArchive(Setting):
     @override
-    def consequences(self, change: Change) -> Iterable[str]:
+    def consequences(self, change: Change, outlook: Outlook) -> Iterable[Finding]:
         if _shortens(change):
-            yield f"Chats idle for {change.after[VALUE]} days are archived, and purged for good once retention ends."
+            days = change.after[VALUE]
+            yield note(f"Chats idle for {days} days are archived, and purged for good once retention ends.")
 
 
 class Experiment(Setting):
-    families = ()
+    families = tuple(MOVED_SETTINGS.values())
 
     @override
     def url(self, live: Live) -> str:

@@ -1,17 +1,21 @@
 """Skills that Coder stores: those of the token's user, and those of a project."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, override
 
 from reconciler.base.address import Address
-from reconciler.base.errors import Problem
 from reconciler.coder.server import Row, segment
-from reconciler.kinds.projects import PROJECTS, InProject, over_limit
+from reconciler.kinds.checks import over_limit
+from reconciler.kinds.projects import PROJECTS, InProject
+from reconciler.resources.change import Change
 from reconciler.resources.fields import TEXT, Field
-from reconciler.resources.item import Change, Item, Section, Values
-from reconciler.resources.kind import Kind, Stage, Undeclared
+from reconciler.resources.finding import Finding, interim
+from reconciler.resources.item import Found
+from reconciler.resources.kind import Kind, Stage
 from reconciler.resources.live import Live
+from reconciler.resources.shape import Section, Undeclared, Values
 from reconciler.resources.spec import TextSpec, about
 lazy from reconciler.coder.skills import SkillError, parse_skill, parse_stored_skill
 
@@ -45,6 +49,7 @@ class Skills(Kind):
     text_block = ()
     exact_text = True
     personal = True
+    details = ("text",)
     flags: tuple[str, ...] = ()
 
     def list_url(self, live: Live, address: Address) -> str:
@@ -68,35 +73,33 @@ class Skills(Kind):
     def text_file(self, address: Address) -> Address:
         return (*address, "SKILL.md")
 
-    def parse(self, section: Section, row: Row) -> Item:
+    def parse(self, section: Section, row: Row) -> Found:
         text = {"text": row["content"]} if "content" in row else {}
         flags = {name: row.get(name, name != "action") for name in self.flags}
-        return Item(self, (*section.address, row["name"]), text | flags, id=row["id"], facts=row)
+        return Found(self, (*section.address, row["name"]), text | flags, id=row["id"], facts=row)
 
     @override
-    def has_details(self, wanted: Values | None) -> bool:
-        return True
+    def read_details(self, live: Live, item: Found, wanted: Values | None) -> Found:
+        return self._take_text(item, live.server.get(self._url(live, item.address)), wanted)
 
-    @override
-    def read_details(self, live: Live, item: Item, wanted: Values | None) -> None:
-        self._take_text(item, live.server.get(self._url(live, item.address)), wanted)
-
-    def _take_text(self, item: Item, row: Row, wanted: Values | None) -> Item:
+    def _take_text(self, item: Found, row: Row, wanted: Values | None) -> Found:
         ours = (wanted or {}).get("text")
         rewritten = ours and row.get("model_invocable") == invocable(ours) and FLAGGED_TEXT.equal(row["content"], ours)
-        item.values = {"text": ours if rewritten else row["content"]} | {name: item.values[name] for name in self.flags}
-        return item
+        values = {"text": ours if rewritten else row["content"]} | {name: item.values[name] for name in self.flags}
+        return replace(item, values=values)
 
     @override
-    def review(self, live: Live, section: Section, changes: Sequence[Change]) -> Iterable[Problem]:
-        return over_limit(changes, len(live.items(section)), MOST_SKILLS, "skills")
+    def review(self, change: Change, live: Live) -> Iterable[Finding]:
+        yield from over_limit(change, live, MOST_SKILLS, "skills")
+        if change.action == "create" and not change.after.get("enabled", True):
+            yield interim(change.address, enabled=True)
 
     @override
     def stage(self, live: Live, change: Change) -> Stage:
         return Stage.MAKE_ROOM if change.action == "delete" else Stage.OBJECTS
 
     @override
-    def update(self, live: Live, change: Change) -> Item:
+    def update(self, live: Live, change: Change) -> Found:
         after, url = change.after, self._url(live, change.address)
         # Every flag goes with every write, since the text can flip one that is left out.
         body = {"content": after["text"]} | {name: after[name] for name in self.flags}
@@ -111,7 +114,7 @@ class Skills(Kind):
         return self._take_text(self.parse(change.item.section, row), row, after)
 
     @override
-    def delete(self, live: Live, item: Item) -> None:
+    def delete(self, live: Live, item: Found) -> None:
         live.remove(self._url(live, item.address))
 
 
@@ -131,7 +134,7 @@ class PersonalSkills(Skills):
         return [self.list_url(live, section.address)]
 
     @override
-    def read(self, live: Live, section: Section) -> list[Item]:
+    def read(self, live: Live, section: Section) -> list[Found]:
         return [self.parse(section, row) for row in live.server.rows(self.list_url(live, section.address))]
 
 
@@ -158,10 +161,10 @@ class ProjectSkills(InProject, Skills):
 
     @override
     def defaults(self, key: str, values: Values) -> Values:
-        return self._spec_defaults | {"model_invocable": invocable(values["text"])}
+        return self._spec_defaults | {"model_invocable": invocable(values.get("text", ""))}
 
     @override
-    def read(self, live: Live, section: Section) -> list[Item]:
+    def read(self, live: Live, section: Section) -> list[Found]:
         return [self.parse(section, row) for row in self.rows(live, section)]
 
 

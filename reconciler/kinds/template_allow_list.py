@@ -1,15 +1,18 @@
 """Coder 2.36 keeps one list of the templates that agents may use, for all organizations. Empty means all."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from reconciler.base.errors import ReconcilerError
 from reconciler.base.words import count
 from reconciler.coder.abilities import TEMPLATE_ALLOW_LIST
 from reconciler.coder.server import Row
+from reconciler.resources.finding import Finding, note, refusal
 from reconciler.resources.kind import Kind
 from reconciler.resources.live import Live
+from reconciler.resources.shape import OTHERS
 
 ALLOWED = "agents_allowed"
-OTHERS = "*"
 LISTS = ("/api/v2/templates", "/api/v2/templates?q=deprecated:true")
 
 
@@ -29,8 +32,7 @@ def listed_ids(live: Live) -> set[str]:
 
 class Outcome(NamedTuple):
     ids: list[str]
-    refusal: str = ""
-    note: str = ""
+    findings: Sequence[Finding] = ()
 
 
 def outcome(live: Live, kind: Kind) -> Outcome:
@@ -45,19 +47,19 @@ def outcome(live: Live, kind: Kind) -> Outcome:
     others = {item.values.get(ALLOWED) for item in declared if item.key == OTHERS and not live.destroying}
     others |= {wanted[OTHERS]} if OTHERS in wanted else set()
     if len(ids) == len(usable) and others == {True}:
-        return Outcome([], note="Coder 2.36's allow list is emptied, so templates added later are allowed too.")
+        return Outcome([], [note("Coder 2.36's allow list is emptied, so templates added later are allowed too.")])
     if not ids:
         why = "Coder 2.36 cannot block every template: an empty allow list allows them all. Leave one allowed."
-        return Outcome(ids, why)
+        return Outcome(ids, [refusal(why)])
     if wanted.get(OTHERS):
-        return Outcome(ids, "Coder 2.36 cannot allow future templates while it blocks a present one.")
+        return Outcome(ids, [refusal("Coder 2.36 cannot allow future templates while it blocks a present one.")])
     if not current:
         return Outcome(
-            ids, note="Coder 2.36 now keeps an allow list, so it blocks new templates in every organization."
+            ids, [note("Coder 2.36 now keeps an allow list, so it blocks new templates in every organization.")]
         )
     stale = len(current - set(usable))
     return Outcome(
-        ids, note=f"{count(stale, 'deleted or deprecated template')} will leave the allow list." if stale else ""
+        ids, [note(f"{count(stale, 'deleted or deprecated template')} will leave the allow list.")] if stale else []
     )
 
 
@@ -66,6 +68,8 @@ def write(live: Live, kind: Kind) -> set[str]:
 
     def put() -> set[str]:
         url = live.server.path(TEMPLATE_ALLOW_LIST)
+        if set(live.send("GET", url)["template_ids"] or ()) != listed_ids(live):
+            raise ReconcilerError("not written, as the allow list was edited since it was read.")
         live.send("PUT", url, {"template_ids": outcome(live, kind).ids})
         return set(live.send("GET", url)["template_ids"] or ())
 

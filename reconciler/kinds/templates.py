@@ -1,19 +1,24 @@
 """Whether agents may use a template, and the description that they choose it by. Nothing else of it is touched."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import override
 
 from reconciler.base.address import ORGANIZATIONS
-from reconciler.base.errors import Problem
 from reconciler.base.words import suggestion
 from reconciler.coder.abilities import TEMPLATE_ALLOW_LIST, Need, deployment_need, organization_need
 from reconciler.coder.audit import Trail
 from reconciler.coder.server import Row, segment
 from reconciler.kinds import template_allow_list as allow_list
-from reconciler.kinds.template_allow_list import ALLOWED, OTHERS, all_templates, uses_allow_list
-from reconciler.resources.item import Change, Item, Section, Values
-from reconciler.resources.kind import Kind
+from reconciler.kinds.template_allow_list import ALLOWED, all_templates, uses_allow_list
+from reconciler.resources.change import Change
+from reconciler.resources.finding import Finding, needs_name, note, refusal
+from reconciler.resources.item import Declared, Found
+from reconciler.resources.kind import Kind, Use
 from reconciler.resources.live import Live
+from reconciler.resources.naming import Naming
+from reconciler.resources.outlook import Outlook
+from reconciler.resources.shape import OTHERS, Section, Values
 from reconciler.resources.spec import Spec, about
 
 
@@ -22,15 +27,18 @@ class TemplateSpec(Spec):
     description: str | None = about("What agents search to choose a template. Left alone if omitted.", max_length=128)
 
 
+class IgnoringCase(Naming):
+    @override
+    def fold(self, key: str) -> str:
+        return key.lower()
+
+
 class Templates(Kind):
     path = (ORGANIZATIONS, "*", "templates", "*")
     description = 'Existing templates, by name. The key "*" sets `agents_allowed` for all that are not named.'
     spec = TemplateSpec
     families = (TEMPLATE_ALLOW_LIST,)
-
-    @override
-    def fold(self, key: str) -> str:
-        return key.lower()
+    naming = IgnoringCase()
 
     @override
     def declared(self, key: str, spec: TemplateSpec) -> Values:
@@ -39,59 +47,55 @@ class Templates(Kind):
         return super().declared(key, spec)
 
     @override
-    def needs(self, live: Live, section: Section, action: str) -> Iterable[Need]:
-        need = organization_need(
-            "template", "read" if action == "read" else "update", live.organization(section.address)
-        )
-        return [need, deployment_need("read")] if uses_allow_list(live) else [need]
+    def unset(self, values: Values) -> Values:
+        return {ALLOWED: True, "description": ""}
 
     @override
-    def write_needs(self, live: Live, change: Change) -> Iterable[Need]:
-        if uses_allow_list(live) and change.touches(ALLOWED):
-            yield deployment_need("update")
+    def needs(self, live: Live, use: Use) -> Iterable[Need]:
+        yield organization_need("template", "update" if use.change else "read", live.organization(use.section.address))
+        if uses_allow_list(live):
+            yield deployment_need("update" if use.change and use.change.touches(ALLOWED) else "read")
 
     @override
     def sources(self, live: Live, section: Section) -> Iterable[str]:
         return [*allow_list.LISTS, *filter(None, [live.server.route(TEMPLATE_ALLOW_LIST)])]
 
     @override
-    def read(self, live: Live, section: Section) -> list[Item]:
+    def read(self, live: Live, section: Section) -> list[Found]:
         organization = live.organization(section.address).id
         listed = allow_list.listed_ids(live) if uses_allow_list(live) else None
         rows = live.memo.once("templates by organization", lambda: _by_organization(all_templates(live)))
         items = [self._parse(section, row, listed) for row in rows.get(organization, ())]
+        declared = {item.key.lower(): item.values for item in live.declared.get(section, ())}
+        if others := declared.get(OTHERS):
+            remarks = ('It is named, so "*" does not apply to it. Give it `agents_allowed`.',)
+            for index, item in enumerate(items):
+                named = declared.get(item.key.lower(), others)
+                if ALLOWED not in named and item.values.get(ALLOWED) != others[ALLOWED]:
+                    items[index] = replace(item, remarks=remarks)
         return items if listed is None else [*items, self._future(section, listed)]
 
-    def _parse(self, section: Section, row: Row, listed: set[str] | None) -> Item:
+    def _parse(self, section: Section, row: Row, listed: set[str] | None) -> Found:
         values = {"description": row["description"]}
         if listed is None:
             values = {ALLOWED: row[ALLOWED]} | values
         elif not row["deprecated"]:  # the list cannot hold a deprecated template, and agents never use one
             values = {ALLOWED: not listed or row["id"] in listed} | values
-        return Item(self, (*section.address, row["name"]), values, id=row["id"], facts=row)
+        return Found(self, (*section.address, row["name"]), values, id=row["id"], facts=row)
 
-    def _future(self, section: Section, listed: set[str]) -> Item:
+    def _future(self, section: Section, listed: set[str]) -> Found:
         """With an allow list, "*" is live too: it is what a template added tomorrow would get."""
-        return Item(self, (*section.address, OTHERS), {ALLOWED: not listed}, id=OTHERS)
+        return Found(self, (*section.address, OTHERS), {ALLOWED: not listed}, id=OTHERS)
 
     @override
-    def wanted(self, live: Live, section: Section, declared: list[Item]) -> list[Item]:
+    def wanted(self, live: Live, section: Section, declared: Sequence[Declared]) -> Sequence[Declared]:
         found = live.items(section)
         named = {item.address: item for item in declared if item.key != OTHERS}
         wanted = list(named.values())
         if others := next((item for item in declared if item.key == OTHERS), None):
-            # Under `"*": false` an allowed template is taken for a new one, so blocking it is never held.
-            aka = others.address if others.values[ALLOWED] else None
-            rest = (address for address in found if address not in named and address[-1] != OTHERS)
-            wanted += [Item(self, address, others.values, aka=aka, place=others.place) for address in rest]
-            if others.address in found and (not others.values[ALLOWED] or self._lists_every_template(live)):
-                wanted.append(others)
-            for address, item in named.items():
-                if (
-                    ALLOWED not in item.values
-                    and found.get(address, others).values.get(ALLOWED) != others.values[ALLOWED]
-                ):
-                    found[address].remarks = ('It is named, so "*" does not apply to it. Give it `agents_allowed`.',)
+            future = others.address in found and (not others.values[ALLOWED] or self._lists_every_template(live))
+            rest = (address for address in found if address not in named and (address[-1] != OTHERS or future))
+            wanted += [replace(others, address=address, aka=others.address) for address in rest]
         return [item if item.address not in found else _comparable(item, found[item.address]) for item in wanted]
 
     def _lists_every_template(self, live: Live) -> bool:
@@ -111,41 +115,33 @@ class Templates(Kind):
         return {ALLOWED: True} if ALLOWED in values else {}
 
     @override
-    def must_be_named(self, change: Change) -> str:
-        return "it would widen access"
-
-    @override
-    def consequences(self, change: Change) -> Iterable[str]:
+    def consequences(self, change: Change, outlook: Outlook) -> Iterable[Finding]:
         if change.touches(ALLOWED) and change.after[ALLOWED] and change.before.get(ALLOWED) is False:
             which = "other templates" if change.item.key == OTHERS else "this template"
-            yield f"Access widens: agents may use {which}."
+            yield note(f"Access widens: agents may use {which}.")
+            yield needs_name("it would widen access")
 
     @override
-    def review(self, live: Live, section: Section, changes: Sequence[Change]) -> Iterable[Problem]:
-        for change in changes:
-            if not change.have:
-                near = suggestion(change.item.key, (address[-1] for address in live.items(section)))
-                yield change.item.problem(f"there is no such template, and templates are never created here.{near}")
-        flips = [change for change in changes if change.have and change.touches(ALLOWED)]
-        if flips and uses_allow_list(live):
-            outcome = allow_list.outcome(live, self)
-            if outcome.refusal:
-                yield flips[0].item.problem(outcome.refusal)
-            flips[0].notes += filter(None, [outcome.note])
+    def review(self, change: Change, live: Live) -> Iterable[Finding]:
+        if not change.have:
+            near = suggestion(change.item.key, (address[-1] for address in live.items(change.item.section)))
+            yield refusal(f"there is no such template, and templates are never created here.{near}")
+        elif change.touches(ALLOWED) and uses_allow_list(live):
+            flips = (other for other in live.changes.values() if other.kind is self and other.touches(ALLOWED))
+            if next(other for other in flips if other.have).address == change.address:  # they share one write
+                yield from allow_list.outcome(live, self).findings
 
     @override
-    def update(self, live: Live, change: Change) -> Item:
+    def update(self, live: Live, change: Change) -> Found:
         assert change.have
-        body, row, listed = self.wire(change), change.have.facts, None
+        body, row, listed = change.wire(), dict(change.have.facts), None
         if uses_allow_list(live):
             listed = allow_list.listed_ids(live) if body.pop(ALLOWED, None) is None else allow_list.write(live, self)
             if change.have.id == OTHERS:
                 return self._future(change.item.section, listed)
         if body:
             row = live.send("PATCH", f"/api/v2/templates/{segment(change.have.id)}", body)
-        item = self._parse(change.item.section, row, listed)
-        item.address = change.address
-        return item
+        return replace(self._parse(change.item.section, row, listed), address=change.address)
 
 
 def _by_organization(rows: list[Row]) -> dict[str, list[Row]]:
@@ -155,11 +151,10 @@ def _by_organization(rows: list[Row]) -> dict[str, list[Row]]:
     return grouped
 
 
-def _comparable(item: Item, found: Item) -> Item:
+def _comparable(item: Declared, found: Found) -> Declared:
     if item.values.keys() <= found.values.keys():
         return item
-    values = {name: value for name, value in item.values.items() if name in found.values}
-    return Item(item.kind, item.address, values, aka=item.aka, place=item.place)
+    return replace(item, values={name: value for name, value in item.values.items() if name in found.values})
 
 
 TEMPLATES = Templates()

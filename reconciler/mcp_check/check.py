@@ -12,7 +12,9 @@ from reconciler.mcp_check.endpoint import Endpoint, endpoint_of, why_skipped
 from reconciler.mcp_check.results import Answer, Result
 from reconciler.mcp_check.rules import collisions, forced_risks, is_offered, unknown_names
 from reconciler.mcp_check.tokens import lent_tokens
-from reconciler.resources.item import Item
+from reconciler.resources.finding import Sort
+from reconciler.resources.item import Declared
+from reconciler.resources.outlook import Outlook
 lazy from reconciler.mcp_check.client import ask_all
 
 
@@ -35,7 +37,7 @@ def check_servers(desired: Desired, targets: Iterable[str], loans: Iterable[str]
     return results
 
 
-def _chosen(desired: Desired, option: str, targets: Iterable[str]) -> list[Item]:
+def _chosen(desired: Desired, option: str, targets: Iterable[str]) -> list[Declared]:
     servers = [item for item in desired.items() if item.kind is MCP_SERVERS]
     scope = Scope(targets, (), {key.lower(): key for key in desired.organizations})
     require_matches(option, scope.targets, (server.address for server in servers), "no declared MCP server")
@@ -45,9 +47,10 @@ def _chosen(desired: Desired, option: str, targets: Iterable[str]) -> list[Item]
 def _prepare(result: Result, token: str) -> Endpoint | None:
     """Records what the file alone shows. None if the server is not to be asked."""
     server = result.server
-    faults = [fault for fault in server.kind.faults(server.values) if fault.fields in (("url",), TOOL_LISTS)]
-    result.errors += (fault.message for fault in faults)
-    result.warnings += server.kind.cautions(server.values)
+    findings = list(MCP_SERVERS.check(server, Outlook({}, None)))
+    faults = [finding for finding in findings if finding.fields in (("url",), TOOL_LISTS)]
+    result.errors += (fault.text for fault in faults)
+    result.warnings += (finding.text for finding in findings if finding.sort is Sort.NOTE)
     result.skipped = why_skipped(server, token)
     if result.skipped or any("url" in fault.fields for fault in faults):
         return None

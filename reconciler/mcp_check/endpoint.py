@@ -10,7 +10,7 @@ from reconciler.base.errors import ReconcilerError
 from reconciler.base.redact import redact
 from reconciler.base.words import listed
 from reconciler.kinds.mcp_servers.spec import NEEDED_SECRET
-from reconciler.resources.item import Item
+from reconciler.resources.item import Declared
 
 
 @dataclass(frozen=True, repr=False)
@@ -29,20 +29,20 @@ class Endpoint:
         return redact(text, self.secrets)
 
 
-def needs_sign_in(server: Item) -> bool:
+def needs_sign_in(server: Declared) -> bool:
     return server.values["auth_type"] in ("oauth2", "user_oidc")
 
 
-def _sent_fields(server: Item) -> list[str]:
+def _sent_fields(server: Declared) -> list[str]:
     return [name for name in ("url", *NEEDED_SECRET.values()) if name in server.values]
 
 
-def _sent_variables(server: Item) -> list[str]:
+def _sent_variables(server: Declared) -> list[str]:
     texts = (text for name in _sent_fields(server) for text in server.kind.field(name).templates(server.values[name]))
     return sorted(variables.names(*texts))
 
 
-def why_skipped(server: Item, token: str) -> str:
+def why_skipped(server: Declared, token: str) -> str:
     """Empty for a server that can be asked."""
     auth_type = server.values["auth_type"]
     if not server.values["enabled"]:
@@ -56,7 +56,7 @@ def why_skipped(server: Item, token: str) -> str:
     return ""
 
 
-def endpoint_of(server: Item, token: str) -> Endpoint:
+def endpoint_of(server: Declared, token: str) -> Endpoint:
     values = server.values
     sent = {name: server.kind.field(name).wire(values[name]) for name in _sent_fields(server)}
     headers: dict[str, str] = sent.get("custom_headers", {})

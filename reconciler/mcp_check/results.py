@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from reconciler.resources.item import Item
+from reconciler.resources.item import Declared
 
 LONGEST_NAME = 200
 
@@ -38,7 +38,7 @@ class Answer(NamedTuple):
 
 @dataclass(eq=False, repr=False)
 class Result:
-    server: Item
+    server: Declared
     tools: list[Tool] | None = None
     """None when they are not known."""
     skipped: str = ""

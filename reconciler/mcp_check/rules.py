@@ -9,18 +9,18 @@ from reconciler.coder.text import trim
 from reconciler.coder.tool_names import MAX_TOOL_NAME, model_name
 from reconciler.kinds.mcp_servers.kind import TOOL_LISTS
 from reconciler.mcp_check.results import LONGEST_NAME, Result, Tool
-from reconciler.resources.item import Item
+from reconciler.resources.item import Declared
 
 ALLOW, DENY = TOOL_LISTS
 
 
-def is_offered(server: Item, tool: str) -> bool:
+def is_offered(server: Declared, tool: str) -> bool:
     """With an allow list, Coder does not look at the deny list."""
     allowed = server.values[ALLOW]
     return tool in allowed if allowed else tool not in server.values[DENY]
 
 
-def unknown_names(server: Item, tools: list[Tool]) -> Iterator[str]:
+def unknown_names(server: Declared, tools: list[Tool]) -> Iterator[str]:
     known = {tool.name for tool in tools}
     prefixed = {model_name(server.values["slug"], tool.name): tool for tool in tools}
     for field, outcome in ((ALLOW, "allows"), (DENY, "denies")):

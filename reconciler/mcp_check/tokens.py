@@ -10,11 +10,11 @@ from reconciler.base.errors import ReconcilerError
 from reconciler.base.words import listed
 from reconciler.coder.credentials import UNPROXIED_HOSTS
 from reconciler.mcp_check.endpoint import needs_sign_in
-from reconciler.resources.item import Item
+from reconciler.resources.item import Declared
 from reconciler.resources.urls import origin
 
 
-def lent_tokens(loans: Iterable[str], servers_at: Callable[[str], list[Item]]) -> dict[Address, str]:
+def lent_tokens(loans: Iterable[str], servers_at: Callable[[str], list[Declared]]) -> dict[Address, str]:
     tokens: dict[Address, str] = {}
     for loan in loans:
         address, _, variable = loan.rpartition("=")
@@ -46,7 +46,7 @@ def _read(address: str, variable: str) -> str:
     return token
 
 
-def _require_fit(server: Item) -> None:
+def _require_fit(server: Declared) -> None:
     if not needs_sign_in(server):
         raise ReconcilerError(
             f"{server.name} needs no sign-in (`auth_type: {server.values['auth_type']}`), so it takes no --token-from."

@@ -2,21 +2,30 @@
 
 import signal
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from reconciler.base.errors import ReconcilerError
+from reconciler.base.errors import Invalid, ReconcilerError
+from reconciler.base.threads import concurrently
 from reconciler.config.desired import Desired
 from reconciler.engine.apply import Applier, Outcome
 from reconciler.engine.backup import Backup, back_up
+from reconciler.engine.diff import Diff, check_flags, diff
+from reconciler.engine.findings import by_section
+from reconciler.engine.freshness import edits_since, other_server, stale
+from reconciler.engine.hold import hold
+from reconciler.engine.observe import Observation, observe
 from reconciler.engine.plan import Options, Plan
-from reconciler.engine.planner import Planner
+from reconciler.engine.review import review
 from reconciler.operations.connection import Connection
-from reconciler.operations.plan import history_of
 from reconciler.render.output import Output
-lazy from reconciler.engine.saved import read_plan, resume, save
+lazy from reconciler.engine.lineage import History
+lazy from reconciler.engine.recording import advance
+lazy from reconciler.engine.saved import read_plan, resume
+lazy from reconciler.operations.history import Recorder
 
 
 class Applied(NamedTuple):
@@ -34,19 +43,39 @@ def apply(
     options: Options,
     connection: Connection,
     output: Output,
-    base: str | None = None,
-    behind: Mapping[str, Sequence[str]] | None = None,
+    history: History | None = None,
+    recorder: Recorder | None = None,
 ) -> Applied:
-    history = history_of(desired, base, behind)
     with connection.open(desired.url, writable=True) as server:
-        planner = Planner(server, desired, options._replace(writing=True), history, base)
-        output.before_apply(planner.make())
-        if planner.plan.writes and not options.unattended:
-            agreed, versions = save(planner), planner.versions
-            output.confirm(planner.plan)
-            planner = resume(agreed, server.again())  # the dashboard may have been used meanwhile
-            planner.versions = versions
-        return _write(planner, output)
+        seen = observe(server, desired, options._replace(writing=True), history)
+        check_flags(seen)
+        found = hold(seen, diff(seen))
+        try:
+            plan = review(seen, found)
+        except Invalid:
+            if recorder:  # what it found equal is applied all the same
+                recorder.keep(advance(seen, recorder.commit, found.changes))
+            raise
+        output.before_apply(plan)
+        if plan.writes and not options.unattended:
+            deployment = server.deployment_id()
+            output.confirm(plan)
+            seen = _seen_again(seen, found, plan, deployment)
+        return _write(seen, plan, output, recorder)
+
+
+def _seen_again(seen: Observation, found: Diff, plan: Plan, deployment: str) -> Observation:
+    """The dashboard may have been used while the question stood. The plan then runs as it was agreed, or not at all."""
+    now = seen.live.again()
+    if reasons := list(other_server(now.server, deployment, plan.server_version)):
+        raise stale(reasons)
+    now.fetch(by_section(plan.writes))
+    edits = concurrently(lambda change: edits_since(now, change, change.before), plan.writes)
+    if reasons := [f"{change.name} {edit}." for change, edit in zip(plan.writes, edits, strict=True) if edit]:
+        raise stale(reasons)
+    seen = replace(seen, live=now)
+    review(seen, found)
+    return seen
 
 
 def apply_saved(path: Path, environment: str | None, connection: Connection, output: Output) -> Applied:
@@ -55,19 +84,27 @@ def apply_saved(path: Path, environment: str | None, connection: Connection, out
     if environment not in (None, saved.environment):
         raise ReconcilerError(f"{path} is a plan for {saved.environment or saved.url}, not for {environment}.")
     with connection.open(saved.url, writable=True) as server:
-        planner = resume(saved, server)
-        output.before_apply(planner.plan)
-        return _write(planner, output)
+        seen, plan = resume(saved, server)
+        output.before_apply(plan)
+        return _write(seen, plan, output)
 
 
-def _write(planner: Planner, output: Output) -> Applied:
-    plan, outcome, backup = planner.plan, Outcome([]), None
-    if plan.writes:
-        backup = back_up(planner)
+def _write(seen: Observation, plan: Plan, output: Output, recorder: Recorder | None = None) -> Applied:
+    outcome, backup, writes, changes = Outcome([]), None, plan.writes, [*plan.changes, *plan.resends]
+    if writes:
+        backup = back_up(seen, plan)
         output.backed_up(backup)
+        if recorder:  # first, since the process may be killed at any write
+            interim = (finding for change in writes for finding in change.interim)
+            recorder.keep(advance(seen, recorder.commit, changes, tried=writes, interim=interim))
         with _termination_as_interrupt():
-            outcome = Applier(planner.live, plan.writes, output.progress).run()
-    output.after_apply(plan, outcome, backup)
+            outcome = Applier(seen.live, writes, output.progress).run()
+    try:
+        output.after_apply(plan, outcome, backup)
+    finally:
+        if recorder:
+            done, failed, left = outcome.done, outcome.failed, outcome.interim
+            recorder.keep(advance(seen, recorder.commit, changes, done=done, tried=failed, interim=left))
     return Applied(plan, outcome, backup)
 
 

@@ -7,6 +7,7 @@ from reconciler.base.terminal import say, show, visible_line, wants_colour
 from reconciler.base.words import count
 from reconciler.engine.plan import Plan
 from reconciler.render.text import Text
+from reconciler.resources.finding import note
 lazy from reconciler.operations.import_ import Imported
 lazy from reconciler.operations.import_update import Updated
 
@@ -29,7 +30,7 @@ def show_updated(updated: Updated) -> None:
     show("\n".join(map(visible_line, lines)))
     if updated.left:
         found = updated.plan
-        changes = [replace(change, notes=[f"Not folded. {reason}"]) for change, reason in updated.left]
+        changes = [replace(change, findings=(note(f"Not folded. {reason}"),)) for change, reason in updated.left]
         left = Plan(found.file, server_version=found.server_version, options=found.options, changes=changes)
         show(f"\nLeft for you:\n\n{Text(wants_colour(sys.stdout)).plan(left)}")
 

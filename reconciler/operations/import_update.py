@@ -1,13 +1,16 @@
 """`import --update`: live values, folded into the existing files. Its client cannot write."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from reconciler.base.address import Address
-from reconciler.engine.pairing import Pairing
+from reconciler.config.desired import Desired
+from reconciler.engine.diff import check_flags, diff
+from reconciler.engine.observe import Observation, observe
 from reconciler.engine.plan import Options, Plan
-from reconciler.engine.review import attribute
+from reconciler.engine.review import authors_of
 from reconciler.fold.checking import sift
 from reconciler.fold.draft import Draft
 from reconciler.fold.proposing import Proposer
@@ -15,8 +18,8 @@ from reconciler.fold.saving import save
 from reconciler.kinds.registry import file_order
 from reconciler.operations.connection import Connection
 from reconciler.operations.import_ import refuse_blank
-from reconciler.operations.plan import history_of
-from reconciler.resources.item import Change
+from reconciler.resources.change import Change
+lazy from reconciler.engine.lineage import History
 
 _STILL_DIFFERS = "It would still differ with the live value in the file. Make this change by hand."
 
@@ -33,24 +36,33 @@ class Updated(NamedTuple):
     """The drift that was found."""
 
 
-def _compare(pairing: Pairing) -> Pairing:
-    """Fills in a plan that nobody will apply, so nothing in it is refused, not even deleting what is in use."""
-    changes = [change for change in pairing.differences() if not change.only_resends]
-    gone = {change.address for change in changes if not change.have}
-    pairing.plan.changes = [change for change in changes if change.item.holder not in gone]
-    for change in pairing.plan.changes:
-        change.fields = {name: field for name, field in change.fields.items() if not field.resend}
-    attribute(pairing.live, pairing.plan.changes)
-    return pairing
+def _drift(seen: Observation) -> Plan:
+    """Nobody will apply this plan, so nothing in it is refused, not even deleting what is in use."""
+    found = diff(seen)
+    gone = {change.address for change in found.changes if not change.have}
+    changes = [change for change in found.changes if not change.only_resends and change.item.holder not in gone]
+    authors, client = authors_of(seen.live, changes), seen.live.server.client
+    changes = [
+        replace(c, author=authors.get(c), fields={name: f for name, f in c.fields.items() if not f.resend})
+        for c in changes
+    ]
+    return Plan(seen.desired.name, seen.desired.environment, client.url, client.version, None, seen.options, changes)
 
 
-def _unapplied(pairing: Pairing) -> dict[Address, set[str]]:
-    """What differs because git changed it since the base, under each address that the object has."""
+def _unapplied(seen: Observation) -> dict[Address, set[str]]:
+    """What differs because git changed it since its base, under each address that the object has."""
     found = {}
-    for change in pairing.differences():
-        if (names := pairing.versions.changed_in_git(change)) is not None:
+    for change in diff(seen).changes:
+        _, have, lineage, earlier = seen.pairs[change.address]
+        names = {
+            name
+            for name, field in change.fields.items()
+            for values in earlier
+            if not values or name not in values or not change.kind.field(name).equal(values[name], field.after)
+        }
+        if names or (not change.want and lineage and not lineage.left_alone):
             old = change.before.get(change.kind.key_field)
-            for address in (change.address, change.have and change.have.aka, old and (*change.address[:-1], old)):
+            for address in (change.address, have and have.aka, old and (*change.address[:-1], old)):
                 found[address or change.address] = names
     return found
 
@@ -60,39 +72,39 @@ def update_files(
     environment: str | None,
     targets: tuple[str, ...],
     connection: Connection,
-    base: str | None = None,
-    behind: Mapping[str, Sequence[str]] | None = None,
+    history_of: Callable[[Desired], History | None] = lambda _: None,
 ) -> Updated:
     draft = Draft(config, environment)
     desired = draft.desired
     refuse_blank(desired)
-    history = history_of(desired, base, behind)
+    history = history_of(desired)
     folded: list[Change] = []
     done: set[tuple[Address, str, frozenset[str]]] = set()
     with connection.open(desired.url) as server:
         options = Options(targets, drift=True)
-        first = Pairing(server, desired, options)
-        first.check_flags()
-        unapplied = _unapplied(Pairing(server, desired, options, history)) if base else {}
-        pairing = _compare(first)
+        seen = observe(server, desired, options)
+        check_flags(seen)
+        unapplied = _unapplied(observe(server, desired, options, history)) if history else {}
+        first = plan = _drift(seen)
         # Each round plans the edited files against the same answers. What the last one finds is what is left.
         while True:
-            proposer = Proposer(pairing, draft, unapplied)
-            folds = [fold for fold in proposer.propose(pairing.plan.changes) if _identity(fold.change) not in done]
+            proposer = Proposer(seen, draft, unapplied)
+            folds = [fold for fold in proposer.propose(plan.changes) if _identity(fold.change) not in done]
             draft, passed, failed = sift(draft, folds)
             if not passed:
                 break
             folded += (fold.change for fold in passed)
             done.update(_identity(fold.change) for fold in passed)
-            pairing = _compare(Pairing(server, draft.desired, options))
+            seen = observe(server, draft.desired, options)
+            plan = _drift(seen)
     unsafe = {fold.change.address: [why] for fold, why in failed.items()}
     left = []
-    for change in pairing.plan.changes:
+    for change in plan.changes:
         reasons = dict.fromkeys([*proposer.refused.get(change, ()), *unsafe.get(change.address, ())])
         left.append((change, " ".join(reasons) or _STILL_DIFFERS))
     folded.sort(key=lambda change: file_order(change.address))
     needed = sorted(set(draft.desired.variables()) - set(desired.variables()))
-    return Updated(save(draft), folded, left, needed, first.plan)
+    return Updated(save(draft), folded, left, needed, first)
 
 
 def _identity(change: Change) -> tuple[Address, str, frozenset[str]]:

@@ -23,7 +23,7 @@ from reconciler.coder.credentials import Credentials, find_credentials
 from reconciler.coder.server import Server
 from reconciler.config.desired import Desired
 from reconciler.operations.connection import Connection
-from reconciler.operations.plan import drift
+from reconciler.operations.drift import drift
 
 _SESSION_VARIABLE = "CODER_SESSION_TOKEN"
 NO_TOKEN = (

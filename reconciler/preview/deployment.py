@@ -8,8 +8,10 @@ from reconciler.coder.abilities import Unsupported
 from reconciler.coder.server import Server
 from reconciler.config.desired import Desired
 from reconciler.engine.scope import key_organizations, spellings
-from reconciler.resources.item import Item, Section
+from reconciler.resources.item import Found
+from reconciler.resources.kind import Use, kind_of
 from reconciler.resources.live import Live
+from reconciler.resources.shape import Section
 
 
 class Deployment:
@@ -21,7 +23,7 @@ class Deployment:
     def source(self, address: Address) -> str:
         return f"{self.live.server.client.url} (live): {format_address(address)}"
 
-    def items(self, section: Section) -> list[Item] | None:
+    def items(self, section: Section) -> list[Found] | None:
         """None if they cannot be read. A server that lacks the feature has none."""
         key = organization_of(section.address)
         if key and key not in self.live.organizations:
@@ -37,21 +39,20 @@ class Deployment:
             self._failed(section, error)
             return None
 
-    def with_text(self, items: Iterable[Item]) -> list[Item]:
+    def with_text(self, items: Iterable[Found]) -> list[Found]:
         """Lists come without their items' texts."""
         wanted = [item for item in items if not item.foreign]
         try:
-            self.live.read_details((item, None) for item in wanted)
+            return self.live.completed((item, None) for item in wanted)
         except ReconcilerError as error:
             self._failed(wanted[0].section, error)
             return []
-        return wanted
 
     def _failed(self, section: Section, error: ReconcilerError) -> None:
         name = format_address(section.address)
         # Coder answers 404 for much of what a token may not read.
         if isinstance(error, CoderError) and error.status in (403, 404) and error.reason:
-            roles = [need.role for need in section.kind.needs(self.live, section, "read")]
+            roles = [need.role for need in kind_of(section).needs(self.live, Use(section, {}))]
             self._note(f"This token may not read the live {name}." + (f" That takes {roles[0]}." if roles else ""))
         else:
             self._note(f"The live {name} could not be read. {error}")

@@ -1,6 +1,7 @@
 """Takes each layer from the file where the file manages it, and otherwise from Coder."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from reconciler.base.address import ORGANIZATIONS, Address, format_address
 from reconciler.base.errors import ReconcilerError
@@ -14,8 +15,8 @@ from reconciler.kinds.prompts import INCLUDE_DEFAULT, ORGANIZATION_PROMPT, SYSTE
 from reconciler.kinds.skills import PERSONAL_SKILLS, PROJECT_SKILLS, invocable
 from reconciler.preview.deployment import Deployment
 from reconciler.preview.layers import Chat, Layers, Text
-from reconciler.resources.item import Item, Section, Values
-from reconciler.resources.kind import Undeclared
+from reconciler.resources.item import Declared, Found, Item
+from reconciler.resources.shape import Section, Undeclared
 
 
 def gather_layers(desired: Desired | None, server: Server | None, chat: Chat) -> Layers:
@@ -65,7 +66,7 @@ class _Sources:
             raise ReconcilerError(f"Choose an organization with --organization: {', '.join(keys)}.")
         return known[DEFAULT]
 
-    def _live(self, section: Section) -> list[Item] | None:
+    def _live(self, section: Section) -> list[Found] | None:
         return self.coder.items(section) if self.coder else None
 
     def _prompt(self, section: Section) -> Item | None:
@@ -85,20 +86,22 @@ class _Sources:
     def _project(self, organization: Address, name: str) -> Item | None:
         section = PROJECTS.section_at(organization)
         declared, live = self.desired.sections.get(section, []), self._live(section)
-        projects = [*declared, *self._staying(section, live or ())]
-        project = next((item for item in projects if PROJECTS.fold(item.key) == PROJECTS.fold(name)), None)
+        projects: list[Declared | Found] = [*declared, *self._staying(section, live or ())]
+        project = next(
+            (item for item in projects if PROJECTS.naming.fold(item.key) == PROJECTS.naming.fold(name)), None
+        )
         if not project:
             where = "in the file" if live is None else "in the file, or live for this token"
             near = suggestion(name, (item.key for item in projects))
             why = "".join(f" {note}" for note in self.coder.notes) if self.coder else ""
             raise ReconcilerError(f"{format_address(organization)} has no project {name} {where}.{near}{why}")
+        if isinstance(project, Declared):
+            return project
         if project.foreign:
             raise ReconcilerError(f"{project.name}: {' '.join(project.remarks)}")
-        if self.coder and project not in declared:
-            return next(iter(self.coder.with_text([project])), None)
-        return project
+        return next(iter(self.coder.with_text([project])), None) if self.coder else None
 
-    def _staying(self, section: Section, live: Iterable[Item]) -> list[Item]:
+    def _staying(self, section: Section, live: Iterable[Found]) -> list[Found]:
         """The live items that the file does not declare, and that an apply would leave."""
         declared = self.desired.sections.get(section)
         replaced = {item.address for item in declared or ()} | set(self.desired.absent)
@@ -116,7 +119,7 @@ class _Sources:
         if hidden:
             names = listed(sorted(item.key for item in hidden))
             self.notes.append(f"Left out of {format_address(section.address)}, as disabled or manual only: {names}.")
-        shown = [item for item in declared or () if item not in hidden]
+        shown: list[Item] = [item for item in declared or () if item not in hidden]
         if self.coder:
             shown += filter(self._parses, self.coder.with_text(item for item in others if item not in hidden))
         return [Text(self._source(item, section.address), item.values["text"]) for item in shown]
@@ -136,12 +139,13 @@ class _Sources:
     def _source(self, item: Item, address: Address) -> str:
         if self.coder and not self.coder.live.declaration(item.address):
             return self.coder.source(address)
-        return f"{item.place.file if item.place else self.desired.name}: {format_address(address)}"
+        file = item.place.file if isinstance(item, Declared) and item.place else self.desired.name
+        return f"{file}: {format_address(address)}"
 
 
-def _reaches_model(skill: Item, row: Values) -> bool:
+def _reaches_model(skill: Item, row: Mapping[str, Any]) -> bool:
     """`row` is the live skill, if there is one. It has the switches that the file has no field for."""
-    switches = row | skill.values
+    switches = {**row, **skill.values}
     # Without a field, the frontmatter decides, unless the server lacks this switch and so ignores the key.
     if "text" in skill.values and "model_invocable" not in skill.values and (not row or "model_invocable" in row):
         switches["model_invocable"] = invocable(skill.values["text"])

@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from reconciler.engine.plan import Plan
-from reconciler.resources.item import Change
+from reconciler.resources.change import Change
 lazy from reconciler.engine.apply import Outcome
 lazy from reconciler.engine.backup import Backup
 
@@ -30,7 +30,7 @@ def _change(change: Change, outcome: Outcome | None) -> dict[str, Any]:
 
 
 def plan_data(plan: Plan, outcome: Outcome | None = None, backup: Backup | None = None) -> dict[str, Any]:
-    lists = ("destinations", "warnings", "unverified", "skipped", "kept", "released")
+    lists = ("destinations", "warnings", "unverified", "unsent", "skipped", "kept", "released")
     data: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
         "url": plan.url,
@@ -42,7 +42,7 @@ def plan_data(plan: Plan, outcome: Outcome | None = None, backup: Backup | None 
         "changes": [_change(change, outcome) for change in plan.changes],
         "resends": [_change(change, outcome) for change in plan.resends],
         **{name: [entry._asdict() for entry in getattr(plan, name)] for name in lists},
-        "new_variables": plan.new_variables,
+        "new_variables": list(plan.new_variables),
         "owner": plan.owner,
         "token_expires": plan.token_expires,
     }

@@ -11,8 +11,8 @@ from reconciler.base.terminal import visible_line
 from reconciler.base.words import count
 from reconciler.engine.plan import Plan
 from reconciler.render.diff import LONG_LINE, Line, diff_lines
-from reconciler.resources.item import Change, FieldChange
-from reconciler.resources.kind import VALUE
+from reconciler.resources.change import Change, FieldChange
+from reconciler.resources.shape import VALUE
 
 SIGNS = {"create": "+", "update": "~", "delete": "-"}
 _ONE_LINE = 140
@@ -56,6 +56,8 @@ def _field_lines(name: str, field: FieldChange, *, new: bool) -> Iterator[Line]:
         for path, old, leaf in _leaves(name, before or {}, after):
             if old is not None or leaf != []:
                 yield from _field_lines(visible_line(path), FieldChange(old, leaf, "value"), new=new)
+    elif field.renewed and not new and (field.style == "secret" or str(before).startswith(str(after))):
+        yield Line("", f"{label}{value_text(after)} (new value)")
     elif field.style == "secret" and (field.resend or field.forced):
         yield Line("", f"{label}{value_text(after)} ({'sent again' if field.resend else 'rotated'})")
     elif new:
@@ -101,7 +103,7 @@ def remark(change: Change, plan: Plan, when: Callable[[str], str] = lambda time:
     """What stands beside a change's address."""
     parts = []
     if change.origin and plan.server_version:
-        parts.append("from git" if change.origin == "git" else "drift")
+        parts.append({"git": "from git", "variable": "from a variable"}.get(change.origin, "drift"))
     if change.action == "delete" and not plan.options.destroy:
         parts.append(f"not in {plan.file}")
     elif change.action == "create" and (plan.options.drift or change.origin == "drift"):

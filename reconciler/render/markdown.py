@@ -12,7 +12,7 @@ from reconciler.engine.plan import Plan
 from reconciler.render import sections
 from reconciler.render.lines import SIGNS, change_lines, guide, remark
 from reconciler.render.sections import Block
-from reconciler.resources.item import Change
+from reconciler.resources.change import Change
 lazy from reconciler.engine.apply import Outcome
 lazy from reconciler.engine.backup import Backup
 

@@ -1,8 +1,9 @@
 """Prints a plan, and an apply as it goes, in the chosen format: results to stdout, progress to stderr."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+lazy import json
 
 import click
 
@@ -12,11 +13,11 @@ from reconciler.engine.plan import Plan
 from reconciler.render import sections
 from reconciler.render.lines import SIGNS
 from reconciler.render.text import Text
-from reconciler.resources.item import Change
+from reconciler.resources.change import Change
 lazy from reconciler.engine.apply import Outcome
 lazy from reconciler.engine.backup import Backup
-lazy from reconciler.render.data import render_json
-lazy from reconciler.render.markdown import render_outcome, render_plan
+lazy from reconciler.render.data import plan_data, render_json
+lazy from reconciler.render.markdown import code, render_outcome, render_plan
 
 
 @contextmanager
@@ -41,6 +42,16 @@ class Output:
             show(render_plan(plan))
         else:
             show(self.text.plan(plan))
+
+    def each_environment(self, plans: Sequence[Plan]) -> None:
+        if self.format == "json":
+            show(json.dumps(list(map(plan_data, plans)), indent=2))
+            return
+        for plan in plans:
+            name = str(plan.environment)
+            title = f"### {code(name)}" if self.format == "markdown" else f"== {visible_line(name)} =="
+            show(f"{'' if plan is plans[0] else '\n'}{title}\n")
+            self.plan(plan)
 
     def before_apply(self, plan: Plan) -> None:
         """JSON is one document, so it waits for the result."""

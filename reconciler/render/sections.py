@@ -1,13 +1,13 @@
 """What is said about a plan or a result as a whole."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from reconciler.base.terminal import visible, visible_line
 from reconciler.base.words import count, listed
 from reconciler.engine.plan import Note, Plan
 from reconciler.render.lines import SIGNS
-from reconciler.resources.item import Change
+from reconciler.resources.change import Change
 lazy from reconciler.engine.apply import Outcome
 lazy from reconciler.engine.backup import Backup
 
@@ -36,7 +36,7 @@ def summary(plan: Plan) -> str:
     return text
 
 
-def _notes(notes: list[Note]) -> list[str]:
+def _notes(notes: Sequence[Note]) -> list[str]:
     return [visible_line(f"{note.address}: {note.text}" if note.address else note.text) for note in notes]
 
 
@@ -56,17 +56,18 @@ def closing_blocks(plan: Plan) -> list[Block]:
         unverified[MOST_UNVERIFIED:] = [f"and {len(unverified) - MOST_UNVERIFIED:,} more, which --format json lists"]
     blocks = [
         Block("Secrets sent again, since Coder cannot show whether they changed", _notes(resends)),
+        Block("Secrets not sent. If one has a new value, apply with its flag", _notes(plan.unsent)),
         Block("No longer managed, still live", list(_released(plan))),
         Block("Left as it is", _notes(plan.skipped)),
         Block("Yours, and left alone", _notes(plan.kept)),
         Block("Not verified, since Coder hides the value or its variable is not set", unverified),
-        Block("Secret variables that this change newly needs", plan.new_variables),
+        Block("Secret variables that this change newly needs", list(plan.new_variables)),
     ]
     return [block for block in blocks if block.entries]
 
 
 def _sources(change: Change) -> str:
-    names = change.item.variables(change.fields)
+    names = change.want.variables(change.fields) if change.want else []
     return ", ".join(change.fields) + (f" from {listed(names)}" if names else "")
 
 

@@ -9,7 +9,7 @@ from reconciler.engine.plan import Plan
 from reconciler.render import sections
 from reconciler.render.diff import Line
 from reconciler.render.lines import SIGNS, change_lines, guide, remark
-from reconciler.resources.item import Change
+from reconciler.resources.change import Change
 lazy from reconciler.engine.apply import Outcome
 
 _REMARK_COLUMN = 49

@@ -1,49 +1,92 @@
 """The deployment, read section by section into the file's shape."""
 
-from collections.abc import Iterable, Mapping
+import copy
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, Self, override
 
 from reconciler.base.address import ORGANIZATIONS, Address
 from reconciler.base.errors import CoderError, ReconcilerError
 from reconciler.base.threads import Memo, concurrently
-from reconciler.coder.abilities import Organization
+from reconciler.coder.abilities import Family, Organization
 from reconciler.coder.server import Server
-from reconciler.resources.item import Change, Item, Section, Values
-from reconciler.resources.kind import Kind
+from reconciler.resources.change import Change
+from reconciler.resources.item import Declared, Found
+from reconciler.resources.naming import Naming
+from reconciler.resources.outlook import Outlook
+from reconciler.resources.shape import Section, Shape, Values
 
 
-class Live:
-    """Objects that are also declared take their declared addresses. With `importing`, the rest get readable keys."""
+class Readable(Shape):
+    """The part of a kind that `Live` calls."""
+
+    naming = Naming()
+    families: tuple[Family, ...] = ()
+    details: tuple[str, ...] = ()
+    """Fields that the list lacks, and `read_details` gets with a request for each object."""
+
+    def sources(self, live: Live, section: Section) -> Iterable[str]:
+        """The paths that `read` will get, so that those of all sections are fetched at once."""
+        return ()
+
+    def read(self, live: Live, section: Section) -> list[Found]:
+        raise NotImplementedError
+
+    def read_details(self, live: Live, item: Found, wanted: Values | None) -> Found:
+        raise NotImplementedError
+
+
+def _readable(kind: Shape) -> Readable:
+    assert isinstance(kind, Readable)
+    return kind
+
+
+def wants_details(kind: Shape, wanted: Values | None) -> bool:
+    """Whether comparing with these values takes `read_details`. None means every readable value."""
+    return any(wanted is None or name in wanted for name in _readable(kind).details)
+
+
+class Live(Outlook):
+    """One look at the server, made as it is asked for. An object that is also declared takes its declared address.
+
+    With `importing`, the others get readable keys.
+    """
 
     def __init__(
         self,
         server: Server,
         organizations: Mapping[str, Organization],
-        declared: Mapping[Section, list[Item]],
+        declared: Mapping[Section, Sequence[Declared]],
         *,
         importing: bool = False,
         destroying: bool = False,
     ) -> None:
-        self.server = server
-        self.organizations = organizations
-        self.declared = declared
-        self.importing = importing
-        self.destroying = destroying
-        self.changes: Mapping[Address, Change] = {}  # those that will run, once they are known
+        super().__init__(declared, server.client.url)
+        self.server, self.organizations = server, organizations
+        self.importing, self.destroying = importing, destroying
         self.memo = Memo()
-        self._declared_items = {item.address: item for items in declared.values() for item in items}
+        self.since = time.monotonic()
+        self._guard: Callable[[str], None] | None = None
 
-    def again(self) -> Live:
-        live = Live(self.server.again(), self.organizations, self.declared, destroying=self.destroying)
-        live.changes = self.changes
+    def again(self) -> Self:
+        """A new look, for after something may have changed."""
+        live = copy.copy(self)
+        live.server, live.memo, live.since = self.server.again(), Memo(), time.monotonic()
+        return live
+
+    def guarded(self, guard: Callable[[str], None]) -> Self:
+        """The same look, in which `guard` gets the method before each try of a write, and may stop it."""
+        live = copy.copy(self)
+        live._guard = guard
         return live
 
     def organization(self, address: Address) -> Organization:
         return self.organizations[address[1]]
 
-    def sections(self, kind: Kind, near: Address = ()) -> list[Section]:
+    def sections(self, kind: Shape, near: Address = ()) -> list[Section]:
         """The kind's section in the organization of `near`, or else in every organization."""
         if kind.path[0] != ORGANIZATIONS or near[:1] == (ORGANIZATIONS,):
             return [kind.section_at(near)]
@@ -60,46 +103,47 @@ class Live:
             paths: set[str] = set()
             for section in wanted:
                 with suppress(ReconcilerError):
-                    paths.update(section.kind.sources(self, section) if bool(section.kind.parent) == inner else ())
+                    if bool(section.kind.parent) == inner:
+                        paths.update(_readable(section.kind).sources(self, section))
             self.server.prefetch(paths)
 
-    def items(self, section: Section) -> dict[Address, Item]:
+    def items(self, section: Section) -> dict[Address, Found]:
         return self.memo.once(section, lambda: self._read(section))
 
-    def _read(self, section: Section) -> dict[Address, Item]:
-        kind, declared = section.kind, self.declared.get(section, [])
-        items = kind.match(declared, kind.read(self, section))
+    def _read(self, section: Section) -> dict[Address, Found]:
+        kind, declared = _readable(section.kind), self.declared.get(section, ())
+        items = kind.naming.place(declared, kind.read(self, section))
         if self.importing:
-            others = [item for item in items if item.address not in self._declared_items]
-            keys = dict(zip(others, kind.import_keys(others, (item.key for item in declared)), strict=True))
+            others = [item for item in items if not self.declaration(item.address)]
+            keys = dict(zip(others, kind.naming.import_keys(others, (item.key for item in declared)), strict=True))
             items = [replace(i, address=(*i.address[:-1], keys[i]), aka=i.address) if i in keys else i for i in items]
         return {item.address: item for item in items}
 
-    def read_details(self, items: Iterable[tuple[Item, Values | None]]) -> None:
-        """Completes each item as far as its wanted values call for. None means every readable value."""
-        needy = [(item, wanted) for item, wanted in items if item.kind.has_details(wanted) and not item.foreign]
-        concurrently(lambda pair: pair[0].kind.read_details(self, *pair), needy)
+    def completed(self, items: Iterable[tuple[Found, Values | None]]) -> list[Found]:
+        """Each item with the details that its wanted values call for. None means every readable value."""
+        given = list(items)
+        needy = [(item, wanted) for item, wanted in given if wants_details(item.kind, wanted) and not item.foreign]
+        read = concurrently(lambda pair: _readable(pair[0].kind).read_details(self, *pair), needy)
+        whole = {item: done for (item, _), done in zip(needy, read, strict=True)}
+        return [whole.get(item, item) for item, _ in given]
 
-    def find(self, kind: Kind, address: Address) -> Item | None:
+    @override
+    def find(self, kind: Shape, address: Address) -> Found | None:
         return self.items(kind.section_at(address)).get(address)
 
-    def declaration(self, address: Address) -> Item | None:
-        return self._declared_items.get(address)
-
-    def used_by(self, change: Change) -> Item:
+    def used_by(self, change: Change) -> Found:
         """The object that a change points at. Planning has made sure that it exists by the time of the write."""
-        kind = change.kind
-        address = kind.reference(change.address, change.after)
-        used = kind.uses and address and self.find(kind.uses, address)
-        assert isinstance(used, Item)
+        used = change.kind.uses and change.reference and self.find(change.kind.uses, change.reference)
+        assert isinstance(used, Found)
         return used
 
-    def remember(self, item: Item) -> None:
-        """Records a write, so that later ones find the object's id and state."""
+    def remember(self, item: Found) -> None:
+        """Notes a write, so that later ones find the object's id and state."""
         self.items(item.section)[item.address] = item
 
-    def send(self, method: str, path: str, body: Any = None, patience: float = 0) -> Any:
-        return self.server.client.request(method, path, body, patience=patience)
+    def send(self, method: str, path: str, body: Any = None, patience: float = 0, *, guarded: bool = True) -> Any:
+        guard = partial(self._guard, method) if self._guard and guarded and method != "GET" else None
+        return self.server.client.request(method, path, body, patience=patience, guard=guard)
 
     def remove(self, path: str) -> None:
         """A 404 means gone or denied. The read-back at the end of an apply tells which."""

@@ -1,7 +1,7 @@
 """Fields that can be read back, yet may hold a variable: URLs and client ids."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any, override
 
 from pydantic import AfterValidator
@@ -12,7 +12,6 @@ from reconciler.base.redact import VARIABLE_PREFIX, conceal, masked, pieces, sec
 from reconciler.base.secret_forms import URL, Span, is_secret_parameter, url_credentials, url_parameters
 from reconciler.coder.text import trim
 from reconciler.resources.fields import Field, NewVariable, Verdict
-from reconciler.resources.item import Fault, Values
 from reconciler.resources.secrets import TYPED_SECRET, looks_secret
 
 _OPAQUE = r"[A-Za-z][A-Za-z0-9+.-]*:[^/$]+"
@@ -59,12 +58,6 @@ def malformed(url: str) -> str:
     if re.search("%(?![0-9A-Fa-f]{2})", " ".join([parts[2] or "", parts[4], parts[5].partition("#")[2]])):
         return "holds a % that is not followed by two hex digits"
     return ""
-
-
-def url_faults(fields: Mapping[str, Field], values: Values) -> Iterator[Fault]:
-    for name in fields.keys() & values.keys():
-        if isinstance(fields[name], Url) and (why := malformed(values[name])):
-            yield Fault(f"Its `{name}` {why}.", (name,))
 
 
 def is_web_url(written: str) -> bool:

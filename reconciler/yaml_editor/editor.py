@@ -8,9 +8,10 @@ import yaml
 
 from reconciler.base.address import Address
 from reconciler.base.diffing import find_edits
+from reconciler.base.trees import MISSING
 from reconciler.resources.fields import Stub
 from reconciler.yaml_editor.lines import keep_lines, lines_of, swap_words
-from reconciler.yaml_editor.source import NOTHING, Source
+from reconciler.yaml_editor.source import Source
 from reconciler.yaml_editor.spelling import block_header, block_lines, fits_block, flow_entry, inline
 from reconciler.yaml_editor.syntax import BLOCK_HEADER, Entry, Written
 
@@ -32,7 +33,7 @@ class _Inside(dict[str, Any]):
 
 
 def edited(source: Source, values: Mapping[Address, Any]) -> str:
-    """The file with each key set to its value, or removed for NOTHING. Missing levels are added."""
+    """The file with each key set to its value, or removed for MISSING. Missing levels are added."""
     changes = _Inside()
     for path, value in values.items():
         holder = changes
@@ -68,8 +69,8 @@ class _Editor:
 
     def mapping(self, key: Written | None, node: Written, changes: _Inside, in_flow: bool = False) -> None:
         entries = node.entries or {}
-        added = {name: value for name, value in changes.items() if name not in entries and value is not NOTHING}
-        removed = {name for name, value in changes.items() if name in entries and value is NOTHING}
+        added = {name: value for name, value in changes.items() if name not in entries and value is not MISSING}
+        removed = {name for name, value in changes.items() if name in entries and value is MISSING}
         for name, value in changes.items():
             if name in entries and name not in removed:
                 self.value(entries[name], value, node.flow)

@@ -4,12 +4,12 @@ from functools import cached_property
 from typing import Any
 
 from reconciler.base.address import Address
+from reconciler.base.trees import MISSING
 from reconciler.config.yaml_reader import read_yaml
 from reconciler.yaml_editor.lines import BOM, newline_of
 from reconciler.yaml_editor.spelling import Layout
 from reconciler.yaml_editor.syntax import Written, parse
 
-NOTHING = sentinel("NOTHING")
 """The value of a key that is not there. None is a literal null."""
 
 
@@ -63,7 +63,7 @@ class Source:
 
     def get(self, path: Address) -> Any:
         depth, value = self.reach(path)
-        return value if depth == len(path) else NOTHING
+        return value if depth == len(path) else MISSING
 
     def check_own(self, path: Address, new: Any) -> None:
         """Raises Anchored if an anchor ties the key to any other."""
@@ -84,5 +84,5 @@ class Source:
         family = node.family()
         if any(member.heirs for member in family):
             raise lent
-        if new is not NOTHING and any(member.alias for member in family):
+        if new is not MISSING and any(member.alias for member in family):
             raise borrowed

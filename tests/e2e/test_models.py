@@ -77,14 +77,14 @@ def test_twins(coder, run):
     run("import", "--out", "imported")
     assert run("plan", "-c", "imported/coder-agents.yaml").stdout == "No changes.\n"
     write_data(models(big={}))
-    assert "cannot tell which model this is" in run("plan", code=1).stderr
+    assert list(actions(run("plan", "--format", "json")).values()) == ["delete", "delete"]
     write_data(models(big={"display_name": "One"}))
     assert actions(run("plan", "--format", "json")) == {
         f'{MODELS}."claude/big"': "delete",
         f'{MODELS}."claude/big#2"': "delete",
     }
     write_data(models(big={"display_name": "One"}, a={"model": "new"}, b={"model": "new"}))
-    assert "it repeats a" in run("plan", code=1).stderr
+    assert "It repeats a" in run("plan").stdout
 
 
 def test_a_model_whose_provider_was_deleted(coder, run):

@@ -98,12 +98,15 @@ def test_a_type_cannot_change(coder, run):
     assert "cannot change a provider's type from anthropic to openai" in run("plan", code=1).stderr
 
 
-@pytest.mark.parametrize("command", [["plan"], ["drift"], ["apply", "--auto-approve"]])
+@pytest.mark.parametrize("command", [["plan"], ["apply", "--auto-approve", "--allow-delete", "providers"]])
 def test_a_provider_in_use_is_not_deleted(coder, run, command):
     coder.add_provider()
     coder.add_model("big")
     write_data(providers())
     assert 'organizations.default.models."claude/big" would still use it' in run(*command, code=1).stderr
+    run("drift", code=2)
+    run("apply", "--auto-approve", code=2)
+    assert list(coder.providers()) == ["claude"]
 
 
 def test_disabling_names_the_models(coder, run):

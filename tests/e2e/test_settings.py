@@ -48,6 +48,6 @@ def test_an_experiment_that_is_off(start, run, version):
     assert run("plan", "-c", "imported/coder-agents.yaml").stdout == "No changes.\n"
     write(ALL)
     error = run("apply", "--auto-approve", code=1).stderr
-    assert "'chat-advisor' experiment" in error
+    assert ("'chat-advisor' experiment" in error) == (version != "2.39")
     assert "'chat-virtual-desktop' experiment" in error
     assert coder.writes == []

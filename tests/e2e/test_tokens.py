@@ -102,5 +102,6 @@ def test_twins_on_hidden_providers_are_never_guessed(coder, run):
         coder.edit_provider(name, enabled=False)
     write_data(models(**{name: {"provider": name, "model": "big", "display_name": name} for name in "qp"}))
     run("drift", env=coder.token("auditor"))
-    write_data(models(**{name: {"provider": name, "model": "big"} for name in "qp"}))
-    assert "cannot tell which model this is" in run("drift", env=coder.token("auditor"), code=1).stderr
+    write_data(models(**{name: {"provider": name, "model": "big", "context_limit": 9} for name in "qp"}))
+    assert "cannot tell which model this is" in run("plan", env=coder.token("auditor"), code=1).stderr
+    run("drift", env=coder.token("auditor"), code=2)

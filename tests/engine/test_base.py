@@ -50,7 +50,7 @@ def test_a_typo_fix_never_undoes_an_emergency_fix(coder, merge):
     coder.delete_server("gone")
     fixed = servers(wiki={"description": "Typo"}, docs={"description": "Typo"}, gone={})
     output = merge(fixed, code=2).stdout
-    assert "It was edited in the dashboard. Release it with --overwrite-drift." in output
+    assert f"It was edited in the dashboard. Release it with --overwrite {SERVERS}.wiki, or all such" in output
     assert "It was deleted in the dashboard" in output
     assert {slug: (row["enabled"], row["description"]) for slug, row in coder.servers().items()} == {
         "docs": (True, "Typo"),
@@ -76,21 +76,26 @@ def test_what_git_never_declared_or_the_dashboard_edited_is_not_deleted(coder, m
     assert list(coder.servers()) == ["edited"]
 
 
-def test_a_newly_declared_object_is_adopted(coder, merge):
+def test_a_newly_declared_object_that_differs_is_held(coder, merge):
     merge({"system_prompt": {"text": "A"}})
     before = coder.add_server("wiki", description="By hand")
-    merge(servers(wiki={}))
-    assert (coder.servers()["wiki"]["id"], coder.servers()["wiki"]["description"]) == (before["id"], "")
+    coder.add_server("docs", description="By hand")
+    coder.add_server("same")
+    assert "new to the file" in merge(servers(wiki={}, docs={}, same={}), code=2).stdout
+    assert coder.servers()["wiki"]["description"] == "By hand"
+    merge(None, "--overwrite", f"{SERVERS}.wiki", code=2)
+    assert [row["description"] for row in coder.servers().values()] == ["By hand", "", ""]
+    assert coder.servers()["wiki"]["id"] == before["id"]
 
 
-def test_a_half_failed_run_is_not_taken_for_drift(coder, merge):
+def test_the_commits_since_the_base_never_make_a_write_allowed(coder, merge):
     merge(servers(a={"description": "1"}, z={"description": "1"}))
     coder.box.inject(Fault(writes=True, skip=2, status=400))
     merge(servers(a={"description": "2"}, b={}, z={"description": "2"}), code=1)
     write("this: [does not load")
     commit()
-    merge(servers(a={"description": "3"}, z={"description": "3"}))
-    assert {slug: row["description"] for slug, row in coder.servers().items()} == {"a": "3", "z": "3"}
+    merge(servers(a={"description": "3"}, z={"description": "3"}), code=2)
+    assert {slug: row["description"] for slug, row in coder.servers().items()} == {"a": "2", "b": "", "z": "3"}
 
 
 def test_what_depends_on_a_held_change_is_held(coder, merge):

@@ -71,6 +71,8 @@ class Hub:
             return 403, {"message": "Resource not accessible by integration"}, {}
         if body and len(body.get("body", "")) > 65_536:
             return 422, {"message": "Validation Failed", "errors": [{"message": "Body is too long"}]}, {}
+        if body and len(json.dumps(body.get("payload"))) > 16_383:
+            return 422, {"message": "Validation Failed", "errors": [{"message": "payload is too long"}]}, {}
         data = self._route(request, query, body)
         if data is None:
             return 404, {"message": "Not Found"}, {}

@@ -15,7 +15,7 @@ def declare(runner, *slugs):
 
 
 def recorded(hub):
-    return [row["ref"] for row in hub.deployments]
+    return list(dict.fromkeys(row["ref"] for row in hub.deployments))
 
 
 def test_a_first_apply_adopts_and_deletes_nothing(repository, deploy, runner, hub):
@@ -37,15 +37,15 @@ def test_a_skipped_run_is_made_up_for(coder, runner):
     assert set(coder.servers()) == {"wiki", "docs"}
 
 
-def test_a_half_failed_run_keeps_its_backup_and_is_not_recorded(coder, repository, runner, hub):
-    declare(runner, "wiki", "tickets", "one", "two")
+def test_a_half_failed_run_keeps_its_backup_and_what_it_made_is_ours(coder, repository, runner, hub):
+    head = declare(runner, "wiki", "tickets", "one", "two")
     coder.box.inject(Fault(writes=True, skip=1, status=400, body={"message": "No."}))
     failed = runner.run("apply", 1)
-    assert (len(coder.servers()), len(failed.artifacts), recorded(hub)) == (3, 1, [repository])
+    assert (len(coder.servers()), len(failed.artifacts), recorded(hub)) == (3, 1, [repository, head])
     assert "Stopped: 1 done, 1 failed" in failed.summary
     reverted = declare(runner, "wiki", "tickets")
     runner.run("apply")
-    assert (set(coder.servers()), recorded(hub)) == ({"wiki", "tickets"}, [repository, reverted])
+    assert (set(coder.servers()), recorded(hub)) == ({"wiki", "tickets"}, [repository, head, reverted])
 
 
 def test_held_changes_are_recorded_and_reported_until_released(coder, runner, hub):
@@ -58,11 +58,14 @@ def test_held_changes_are_recorded_and_reported_until_released(coder, runner, hu
     assert (coder.prompt()["system_prompt"], hub.issues[0]["state"]) == ("Be brief.", "closed")
 
 
-def test_a_run_with_a_target_is_not_recorded(coder, repository, runner, hub):
+def test_a_run_with_a_target_moves_only_those_bases(coder, runner):
     edit("brief", "kind", "prompt.md")
     declare(runner, "wiki")
     runner.run("apply", given={"target": "system_prompt"})
-    assert (coder.prompt()["system_prompt"], len(coder.servers()), recorded(hub)) == ("Be kind.", 2, [repository])
+    assert (coder.prompt()["system_prompt"], len(coder.servers())) == ("Be kind.", 2)
+    coder.set_prompt("Be brief.")
+    assert runner.run("apply").outputs["held"] == "1"
+    assert (coder.prompt()["system_prompt"], list(coder.servers())) == ("Be brief.", ["wiki"])
 
 
 def test_a_rerun_of_an_old_commit_does_not_roll_back(coder, repository, runner):
@@ -117,7 +120,8 @@ def test_a_missing_or_new_key_stops_the_run(coder, repository, runner):
 
 
 def test_a_record_that_lacks_a_field_is_never_a_first_apply(coder, runner, hub):
-    del hub.deployments[0]["payload"]["behind"]
+    for row in hub.deployments:
+        del row["payload"]["data"]
     coder.set_prompt("An emergency fix.")
     assert "with `base` set" in runner.run("apply", 1).log
     assert coder.prompt()["system_prompt"] == "An emergency fix."
@@ -146,7 +150,7 @@ def test_secrets_are_sent_and_rotated_and_never_shown(deploy, runner, run):
     runner.push()
     runner.run("apply")
     runner.environments["coder"]["secrets"]["RECONCILER_KEY"] = "second-canary"
-    result = runner.run("apply", event=BY_HAND, inputs={"rotate": "organizations.default.mcp_servers.wiki"})
+    result = runner.run("apply", event=BY_HAND)
     assert "Bearer second-canary" in coder.box.mcp_secrets("coder", "wiki").values()
     assert "canary" not in repr(result)
 

@@ -129,7 +129,7 @@ def test_import_keeps_it_after_a_rename(coder, runner, hub, rename):
 def test_a_secret_is_sent_once_the_edit_is_adopted(held_secret, runner, hub):
     adopt(runner, hub)
     merge(runner)
-    assert (stored_key(held_secret), hub.deployments[-1]["payload"]["behind"]) == ("Bearer new-canary", {})
+    assert stored_key(held_secret) == "Bearer new-canary"
 
 
 def test_a_secret_follows_a_rename(held_secret, runner):
@@ -149,7 +149,7 @@ def test_the_issue_stays_open_until_the_secret_is_sent(held_secret, runner, hub)
     held_secret.edit_server("wiki", description="")
     runner.run("drift")
     (issue,) = hub.issues
-    assert (issue["state"], "merged and not applied yet" in issue["body"]) == ("open", True)
+    assert (issue["state"], "is waiting" in issue["body"]) == ("open", True)
     runner.run("apply")
     assert (issue["state"], stored_key(held_secret)) == ("closed", "Bearer new-canary")
 

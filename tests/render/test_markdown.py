@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -6,8 +7,9 @@ from markdown_it import MarkdownIt
 
 from reconciler.base.errors import ReconcilerError
 from reconciler.config.load import load
+from reconciler.engine.offline import plan_offline
 from reconciler.engine.plan import Note, Options
-from reconciler.operations.plan import plan_without_server
+from reconciler.operations.history import history_of
 from reconciler.render.markdown import code, fenced, render_error, render_plan
 from tests.support import commit, servers, write_data
 
@@ -26,7 +28,8 @@ def plan_between(before, after):
     write_data(before)
     base = commit()
     write_data(after)
-    return plan_without_server(load(Path("coder-agents.yaml")), Options(), base)
+    desired = load(Path("coder-agents.yaml"))
+    return plan_offline(desired, history_of(desired, base), Options())
 
 
 def outside_code(markdown):
@@ -36,7 +39,7 @@ def outside_code(markdown):
 @pytest.mark.parametrize("text", HOSTILE)
 def test_text_stays_text(text):
     plan = plan_between(servers(), {"system_prompt": {"text": text}} | servers(wiki={"description": text}))
-    plan.warnings.append(Note("", text))
+    plan = replace(plan, warnings=[Note("", text)])
     for markdown in (render_plan(plan), code(text), render_error("Failed.", ReconcilerError(text), 2000)):
         assert "canary" in markdown
         assert "canary" not in outside_code(markdown)
@@ -55,7 +58,7 @@ def test_a_large_plan_keeps_its_summary_deletes_and_warnings(limit):
     old = servers(**{f"old-{number}": {} for number in range(20)})
     new = servers(**{f"new-{number}": {"description": "é" * 200} for number in range(300)})
     plan = plan_between(old, new | {"system_prompt": {"text": "語" * 40_000}})
-    plan.warnings.append(Note("url", "Mind this."))
+    plan = replace(plan, warnings=[Note("url", "Mind this.")])
     text = render_plan(plan, limit, "See the rest.")
     assert len(text.encode()) <= limit
     assert text.startswith("**Plan: 301 to add, 0 to change, 20 to delete.**")

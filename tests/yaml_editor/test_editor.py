@@ -4,11 +4,12 @@ import random
 import pytest
 import yaml
 
+from reconciler.base.trees import MISSING
 from reconciler.config.yaml_reader import read_yaml
 from reconciler.resources.fields import Stub
 from reconciler.resources.scalars import as_data
 from reconciler.yaml_editor.editor import edited
-from reconciler.yaml_editor.source import NOTHING, Source
+from reconciler.yaml_editor.source import Source
 
 CASES = [
     ("é😀: 'x'  # c\nb: 1\n", {"é😀": "it's", "b": 2}, "é😀: 'it''s'  # c\nb: 2\n"),
@@ -17,14 +18,14 @@ CASES = [
     ("a: 1", {"b": 2}, "a: 1\nb: 2\n"),
     ("---\na: 1\n...\n", {"b": 2}, "---\na: 1\nb: 2\n...\n"),
     ("# top\n{}\n", {"a.b": 1}, "# top\na:\n  b: 1\n"),
-    ("a: 1\n", {"a": NOTHING}, "{}\n"),
-    ("a: &x  # c\n  b: 1\n    # mine\n# next\n", {"a.b": NOTHING}, "a: &x {}  # c\n# next\n"),
+    ("a: 1\n", {"a": MISSING}, "{}\n"),
+    ("a: &x  # c\n  b: 1\n    # mine\n# next\n", {"a.b": MISSING}, "a: &x {}  # c\n# next\n"),
     ("a:\n   b: 1\n", {"a.c": 2, "d.e": 3}, "a:\n   b: 1\n   c: 2\nd:\n   e: 3\n"),
     ("a: {x: 1}\n\nb: {x: 1}\n", {"c": {"x": 1}}, "a: {x: 1}\n\nb: {x: 1}\n\nc:\n  x: 1\n"),
-    ("a: { x: 1, y: 2, z: 3 }\n", {"a.x": NOTHING, "a.z": NOTHING, "a.w": "p,q"}, 'a: { y: 2, w: "p,q" }\n'),
-    ("a: {x: 1}\n", {"a.x": NOTHING}, "a: {}\n"),
+    ("a: { x: 1, y: 2, z: 3 }\n", {"a.x": MISSING, "a.z": MISSING, "a.w": "p,q"}, 'a: { y: 2, w: "p,q" }\n'),
+    ("a: {x: 1}\n", {"a.x": MISSING}, "a: {}\n"),
     ("a: {x: 1}\n", {"a.y": Stub("v", "Why.")}, "a: {x: 1}\n"),
-    ("a: {\n  x: 1,  # x\n  y: 2  # y\n}\n", {"a.x": NOTHING, "a.z": 3}, "a: {\n  y: 2,  # y\n  z: 3\n}\n"),
+    ("a: {\n  x: 1,  # x\n  y: 2  # y\n}\n", {"a.x": MISSING, "a.z": 3}, "a: {\n  y: 2,  # y\n  z: 3\n}\n"),
     ('a: ["x", "z"]\n', {"a": ["x", "y", "z"]}, 'a: ["x", "y", "z"]\n'),
     ("a:\n- x  # x\n- y\n- z  # z\n", {"a": ["w", "x", "z"]}, "a:\n- w\n- x  # x\n- z  # z\n"),
     ("a:  # c\n  - x\nb: 1\n", {"a": []}, "a: []  # c\nb: 1\n"),
@@ -102,7 +103,7 @@ def random_changes(pick, data, path=()):
             yield from random_changes(pick, data[key], (*path, key))
         elif pick.random() < 0.2:
             data.pop(key, None)
-            yield (*path, key), NOTHING
+            yield (*path, key), MISSING
         elif pick.random() < 0.3:
             data[key] = random_value(pick, 1)
             yield (*path, key), copy.deepcopy(data[key])

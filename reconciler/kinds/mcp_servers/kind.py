@@ -2,26 +2,35 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import override
 
 from reconciler.base.address import ORGANIZATIONS
-from reconciler.base.errors import CoderError, Problem
+from reconciler.base.errors import CoderError
 from reconciler.base.words import listed
 from reconciler.coder import abilities
 from reconciler.coder.abilities import OWNER, Need, Right
 from reconciler.coder.server import Row
 from reconciler.coder.text import trim
 from reconciler.kinds.access import ACCESS
+from reconciler.kinds.checks import malformed_urls
 from reconciler.kinds.mcp_servers.spec import AUTH_FIELDS, NEEDED_SECRET, OAUTH_CLIENT, OAUTH_EXTRAS, McpServerSpec
 from reconciler.kinds.shareable import Shareable
+from reconciler.resources.change import Change
 from reconciler.resources.fields import NAMES, TREE
-from reconciler.resources.item import Change, Credential, Fault, Item, Section, Values
+from reconciler.resources.finding import Finding, irreversible, lasting, note, refusal
+from reconciler.resources.item import Found, Item
+from reconciler.resources.kind import Credential, Use
 from reconciler.resources.live import Live
+from reconciler.resources.naming import Naming
+from reconciler.resources.outlook import Outlook
 from reconciler.resources.secrets import Headers, Secret
-from reconciler.resources.urls import Url, WithVariables, is_web_url, origin, url_faults
+from reconciler.resources.shape import Section, Values
+from reconciler.resources.urls import Url, WithVariables, is_web_url, origin
 
 DISCOVERY_SECONDS = 200
 SIGN_IN_AGAIN = "Every user must sign in to this server again."
+TOKENS_KEPT = "Coder 2.36 does not make users sign in again: their tokens are used with the new settings."
 TOOL_LISTS = ("tool_allow_list", "tool_deny_list")
 STORED_FLAGS = {
     "api_key_value": "has_api_key",
@@ -37,6 +46,19 @@ def _discovers(values: Values) -> bool:
 
 def _ends_sign_ins(change: Change) -> bool:
     return change.before.get("auth_type") == "oauth2" and (change.action == "delete" or change.touches(*ENDS_SIGN_INS))
+
+
+class BySlug(Naming):
+    @override
+    def fold(self, key: str) -> str:
+        return trim(key)
+
+    @override
+    def rename_hints(self, changes: Sequence[Change]) -> Iterator[tuple[Change, str]]:
+        going = {change.before.get("url"): change.item.key for change in changes if change.action == "delete"}
+        for change in changes:
+            if change.action == "create" and (old := going.get(change.after["url"])):
+                yield change, f"If this renames {old}, keep its sign-ins and access with `previously: {old}`."
 
 
 class McpServers(Shareable):
@@ -61,11 +83,7 @@ class McpServers(Shareable):
     families = (family,)
     resource = "mcp_server_config"
     audit_key = "slug"
-    lost_on_delete = "the choice of deleted MCP servers in existing chats"
-
-    @override
-    def fold(self, key: str) -> str:
-        return trim(key)
+    naming = BySlug()
 
     @override
     def declared(self, key: str, spec: McpServerSpec) -> Values:
@@ -91,95 +109,100 @@ class McpServers(Shareable):
         return name in AUTH_FIELDS[values["auth_type"]] or not any(name in names for names in AUTH_FIELDS.values())
 
     @override
-    def faults(self, values: Values) -> Iterable[Fault]:
-        yield from url_faults(self.fields, values)
+    def check(self, item: Item, outlook: Outlook) -> Iterable[Finding]:
+        values = item.values
+        yield from malformed_urls(item)
         for name in ("slug", "display_name", "url"):
             if not values[name]:
-                yield Fault(f"Its `{name}` is empty.", (name,))
+                yield refusal(f"Its `{name}` is empty.", name)
         if values["url"] and not is_web_url(values["url"]):
-            yield Fault("Coder can reach only an http or https `url`.", ("url",))
+            yield refusal("Coder can reach only an http or https `url`.", "url")
         if values.get("api_key_header") == "":
-            yield Fault("Its `api_key_header` is empty, so no key is sent.", ("api_key_header",))
+            yield refusal("Its `api_key_header` is empty, so no key is sent.", "api_key_header")
         if not _discovers(values) and (empty := [name for name in OAUTH_CLIENT if values.get(name) == ""]):
-            yield Fault(f"Its OAuth client lacks {listed(empty)}.", tuple(empty))
+            yield refusal(f"Its OAuth client lacks {listed(empty)}.", *empty)
         revocation = origin(values.get("oauth2_revocation_url") or "https://host")
         if not re.fullmatch(
             r"https://.*|http://(localhost|127(\.(1?\d?\d|2[0-4]\d|25[0-5])){3}|\[::1\])(:\d+)?", revocation
         ):
-            yield Fault("Coder needs https for `oauth2_revocation_url`.", ("oauth2_revocation_url",))
+            yield refusal("Coder needs https for `oauth2_revocation_url`.", "oauth2_revocation_url")
         if both := [tool for tool in values["tool_deny_list"] if tool in values["tool_allow_list"]]:
-            yield Fault(
+            yield refusal(
                 f"{listed(both)} is in both tool lists, and so is exposed: Coder ignores the deny list when an allow "
                 "list is set. Take it out of `tool_allow_list`.",
-                TOOL_LISTS,
+                *TOOL_LISTS,
             )
-
-    @override
-    def cautions(self, values: Values) -> Iterable[str]:
-        if all(values[name] for name in TOOL_LISTS) and set(values[TOOL_LISTS[0]]).isdisjoint(values[TOOL_LISTS[1]]):
-            yield "Coder ignores `tool_deny_list` while `tool_allow_list` is set."
+        elif all(values[name] for name in TOOL_LISTS):
+            yield note("Coder ignores `tool_deny_list` while `tool_allow_list` is set.")
         if starred := [tool for name in TOOL_LISTS for tool in values[name] if "*" in tool]:
-            yield f"Coder matches tool names exactly, so {listed(starred)} is no wildcard."
+            yield note(f"Coder matches tool names exactly, so {listed(starred)} is no wildcard.")
 
     @override
-    def needs(self, live: Live, section: Section, action: str) -> Iterable[Need]:
-        [need] = super().needs(live, section, action)
-        if action != "read" or not self.has_access_lists(live):
-            return [need]
-        # Coder lists every server only to those who may update them, or who may read the audit log.
-        organization = live.organization(section.address).id
-        update = Right(self.resource, "update", organization)
-        return [Need(need.role, (*need.rights, update), instead=Right("audit_log", "read", organization))]
+    def needs(self, live: Live, use: Use) -> Iterable[Need]:
+        need, *others = super().needs(live, use)
+        if change := use.change:
+            forwards = "user_oidc" in (change.before.get("auth_type"), change.after.get("auth_type"))
+            if forwards and change.fields.keys() - {ACCESS}:
+                others.append(OWNER._replace(role="an owner, because of `auth_type: user_oidc`"))
+        elif self.has_access_lists(live):
+            # Coder lists every server only to those who may update them, or who may read the audit log.
+            organization = live.organization(use.section.address).id
+            update = Right(self.resource, "update", organization)
+            need = Need(need.role, (*need.rights, update), instead=Right("audit_log", "read", organization))
+        return [need, *others]
 
     @override
-    def write_needs(self, live: Live, change: Change) -> Iterable[Need]:
-        yield from super().write_needs(live, change)
-        forwards = "user_oidc" in (change.before.get("auth_type"), change.after.get("auth_type"))
-        if forwards and change.fields.keys() - {ACCESS}:
-            yield OWNER._replace(role="an owner, because of `auth_type: user_oidc`")
+    def unset(self, values: Values) -> Values:
+        return super().unset(values) | dict.fromkeys((*OAUTH_CLIENT, *OAUTH_EXTRAS), "")
 
     @override
-    def read(self, live: Live, section: Section) -> list[Item]:
+    def read(self, live: Live, section: Section) -> list[Found]:
         rows = live.server.rows(self.list_url(live, section.address))
         if not all(row.get("transport") for row in rows):
             raise CoderError("Coder blanked the list of MCP servers, so this token has only a partial view of it.")
         return [self.parse(live, section, row) for row in sorted(rows, key=lambda row: row["slug"])]
 
     @override
-    def parse(self, live: Live, section: Section, row: Row) -> Item:
+    def parse(self, live: Live, section: Section, row: Row) -> Found:
         values = {name: row.get(name) or "" for name in ("slug", "display_name", "url")}
         values |= {name: row.get(name) or type(default)() for name, default in self._spec_defaults.items()}
         values |= {name: list(dict.fromkeys(values[name])) for name in TOOL_LISTS}
         # Fields of another auth type may be stored too. Coder does not use them.
         for name in AUTH_FIELDS.get(row["auth_type"], ()):
             values[name] = bool(row.get(STORED_FLAGS[name])) if name in STORED_FLAGS else row.get(name) or ""
-        item = Item(self, (*section.address, row["slug"]), values, id=row["id"], facts=row)
+        item = Found(self, (*section.address, row["slug"]), values, id=row["id"], facts=row)
         if row["auth_type"] not in AUTH_FIELDS:
-            item.foreign = True
-            item.remarks = (f"Its auth type, {row['auth_type']}, is newer than this release. It is left alone.",)
+            remark = f"Its auth type, {row['auth_type']}, is newer than this release. It is left alone."
+            return replace(item, foreign=True, remarks=(remark,))
         return item
 
     @override
-    def consequences(self, change: Change) -> Iterable[str]:
-        yield from super().consequences(change)
+    def consequences(self, change: Change, outlook: Outlook) -> Iterable[Finding]:
+        yield from super().consequences(change, outlook)
+        before, after = change.before, change.after
         if change.action == "delete":
-            yield "It leaves every chat" + (
-                "." if change.before.get("auth_type", "none") == "none" else ", and its credentials are lost."
-            )
-        elif change.action == "create" and _discovers(change.after):
-            yield "Coder will discover its OAuth endpoints and register a client there."
+            keyless = before.get("auth_type", "none") == "none"
+            yield note("It leaves every chat" + ("." if keyless else ", and its credentials are lost."))
+            yield lasting("the choice of deleted MCP servers in existing chats")
+        elif change.action == "create" and _discovers(after):
+            yield note("Coder will discover its OAuth endpoints and register a client there.")
         elif change.action == "update":
-            if _ends_sign_ins(change) and change.after["auth_type"] == "oauth2":
-                yield SIGN_IN_AGAIN
-            if change.touches("auth_type") and AUTH_FIELDS[change.before["auth_type"]]:
-                yield f"Its {change.before['auth_type']} credentials are deleted for good."
+            if _ends_sign_ins(change) and after["auth_type"] == "oauth2":
+                keeps_tokens = isinstance(outlook, Live) and not self.has_access_lists(outlook)
+                yield note(TOKENS_KEPT if keeps_tokens else SIGN_IN_AGAIN)
+            if change.touches("auth_type") and AUTH_FIELDS[before["auth_type"]]:
+                yield note(f"Its {before['auth_type']} credentials are deleted for good.")
             if change.touches("slug"):
-                yield f"Its tools are renamed to {change.after['slug']}__<tool>."
-            if change.touches("tool_allow_list") and not change.after["tool_allow_list"]:
-                yield "With no allow list, every tool that is not denied is offered."
-            undenied = [t for t in change.before["tool_deny_list"] if t not in change.after["tool_deny_list"]]
-            if undenied and not change.after["tool_allow_list"]:
-                yield f"Agents are now offered {listed(undenied)}."
+                yield note(f"Its tools are renamed to {after['slug']}__<tool>.")
+            if change.touches("tool_allow_list") and not after["tool_allow_list"]:
+                yield note("With no allow list, every tool that is not denied is offered.")
+            undenied = [tool for tool in before["tool_deny_list"] if tool not in after["tool_deny_list"]]
+            if undenied and not after["tool_allow_list"]:
+                yield note(f"Agents are now offered {listed(undenied)}.")
+        if _ends_sign_ins(change):
+            yield lasting("users' sign-ins to OAuth servers")
+        if before.get("auth_type") == "custom_headers" != after.get("auth_type"):
+            yield irreversible()
 
     @override
     def credentials(self, values: Values) -> Iterable[Credential]:
@@ -200,43 +223,19 @@ class McpServers(Shareable):
                 yield Credential("oauth2_client_id", "", endpoint)
 
     @override
-    def advise(self, changes: Sequence[Change]) -> None:
-        going = {change.before.get("url"): change.item.key for change in changes if change.action == "delete"}
-        for change in changes:
-            if change.action == "create" and (old := going.get(change.after["url"])):
-                change.notes.append(f"If this renames {old}, keep its sign-ins and access with `previously: {old}`.")
-
-    @override
-    def review(self, live: Live, section: Section, changes: Sequence[Change]) -> Iterable[Problem]:
-        yield from super().review(live, section, changes)
-        for change in changes:
-            if SIGN_IN_AGAIN in change.notes and not self.has_access_lists(live):
-                kept = "Coder 2.36 does not make users sign in again: their tokens are used with the new settings."
-                change.notes[change.notes.index(SIGN_IN_AGAIN)] = kept
-            # Coder checks none of this on an update, and would store a server that cannot sign in.
-            if not change.want or not change.touches("auth_type"):
-                continue
-            auth_type = change.after["auth_type"]
-            secret = NEEDED_SECRET.get(auth_type)
-            if secret and not change.want.values.get(secret):
-                yield change.item.problem(
-                    f"Coder has no secret for it. Give `{secret}`, with a ${{RECONCILER_NAME}} variable."
-                )
-            if change.action == "update" and _discovers(change.want.values):
-                yield change.item.problem(
-                    f"Coder discovers OAuth settings only for a new server. Give {listed(OAUTH_CLIENT)}, or remove "
-                    "the server, apply, and add it again."
-                )
-
-    @override
-    def can_be_undone(self, live: Live, change: Change) -> bool:
-        return change.before["auth_type"] != "custom_headers" or change.after.get("auth_type") == "custom_headers"
-
-    @override
-    def lasting(self, change: Change) -> Iterator[str]:
-        yield from super().lasting(change)
-        if _ends_sign_ins(change):
-            yield "users' sign-ins to OAuth servers"
+    def review(self, change: Change, live: Live) -> Iterable[Finding]:
+        yield from super().review(change, live)
+        # Coder checks none of this on an update, and would store a server that cannot sign in.
+        if not change.want or not change.touches("auth_type"):
+            return
+        secret = NEEDED_SECRET.get(change.after["auth_type"])
+        if secret and not change.want.values.get(secret):
+            yield refusal(f"Coder has no secret for it. Give `{secret}`, with a ${{RECONCILER_NAME}} variable.")
+        if change.action == "update" and _discovers(change.want.values):
+            yield refusal(
+                f"Coder discovers OAuth settings only for a new server. Give {listed(OAUTH_CLIENT)}, or remove "
+                "the server, apply, and add it again."
+            )
 
     @override
     def send(self, live: Live, change: Change, method: str, url: str, body: Values) -> Row:

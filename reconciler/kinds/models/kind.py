@@ -1,24 +1,28 @@
 """An organization's chat models."""
 
-import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
+from dataclasses import replace
 from typing import override
 
 from reconciler.base.address import ORGANIZATIONS
-from reconciler.base.errors import Problem
 from reconciler.coder import abilities
 from reconciler.coder.server import Row
 from reconciler.kinds.access import ACCESS, AccessSpec
-from reconciler.kinds.enabling import enabled_meanwhile, review_enabling, values_after
-from reconciler.kinds.models import model_config, naming
+from reconciler.kinds.enabling import enabled_meanwhile, review_enabling
+from reconciler.kinds.models import model_config
 from reconciler.kinds.models.model_config_spec import FreeForm, ModelConfig
+from reconciler.kinds.models.naming import ByProviderAndModel
 from reconciler.kinds.providers.kind import PROVIDERS
 from reconciler.kinds.shareable import Shareable
+from reconciler.resources.change import Change
 from reconciler.resources.fields import TREE
-from reconciler.resources.item import Change, Item, Section, Values
-from reconciler.resources.kind import VALUE, Stage
+from reconciler.resources.finding import Finding, lasting, note, refusal
+from reconciler.resources.item import Declared, Found, Item
+from reconciler.resources.kind import Stage
 from reconciler.resources.live import Live
+from reconciler.resources.outlook import Outlook
+from reconciler.resources.shape import VALUE, Section, Values
 from reconciler.resources.spec import Int64, Spec, Trimmed, about, required
 from reconciler.resources.urls import origin
 
@@ -64,7 +68,7 @@ class Models(Shareable):
     families = (family, abilities.CHAT_CONFIG)
     resource = "chat_model_config"
     audit_key = "model"
-    lost_on_delete = "users' own settings for deleted models"
+    naming = ByProviderAndModel()
 
     @override
     def declared(self, key: str, spec: ModelSpec) -> Values:
@@ -80,28 +84,30 @@ class Models(Shareable):
         return {"enabled": True, "display_name": "", CONFIG: {}}
 
     @override
-    def block(self, item: Item) -> Values:
-        block = super().block(item)
+    def unset(self, values: Values) -> Values:
+        # Later releases lower the default threshold for large windows, and nothing tells which one made the row.
+        lowered = values["context_limit"] >= 500_000 and values["compression_threshold"] == 30
+        return super().unset(values) | {"display_name": "", "compression_threshold": 30 if lowered else 70}
+
+    @override
+    def block(self, key: str, values: Values) -> Values:
+        block = super().block(key, values)
         known, extra = model_config.split(block.pop(CONFIG, {}))
-        last = {name: block.pop(name) for name in (ACCESS, "previously") if name in block}
+        last = {ACCESS: block.pop(ACCESS)} if ACCESS in block else {}
         return block | {name: part for name, part in ((CONFIG, known), ("model_config_extra", extra)) if part} | last
 
     @override
-    def may_be_live(self, key: str) -> bool:
-        return "/" in key
+    def check(self, item: Item, outlook: Outlook) -> Iterable[Finding]:
+        return map(note, model_config.cautions(item.values[CONFIG]))
 
     @override
-    def cautions(self, values: Values) -> Iterable[str]:
-        return model_config.cautions(values[CONFIG])
-
-    @override
-    def read(self, live: Live, section: Section) -> list[Item]:
+    def read(self, live: Live, section: Section) -> list[Found]:
         rows = live.server.rows(self.list_url(live, section.address), "models")
         items = [self.parse(live, section, row) for row in rows]
         return sorted(items, key=lambda item: (item.key, item.facts.get("created_at", ""), item.id))
 
     @override
-    def parse(self, live: Live, section: Section, row: Row) -> Item:
+    def parse(self, live: Live, section: Section, row: Row) -> Found:
         provider_id = row.get("ai_provider_id") or "00000000-0000-0000-0000-000000000000"
         provider = self._provider_name(live, provider_id)
         values = {
@@ -113,12 +119,8 @@ class Models(Shareable):
             "compression_threshold": row["compression_threshold"],
             CONFIG: model_config.normal(row.get(CONFIG) or {}),
         }
-        item = Item(
-            self, (*section.address, f"{values['provider']}/{row['model']}"), values, id=row["id"], facts=dict(row)
-        )
-        if not provider:
-            self._note_nameless(live, item)
-        return item
+        item = Found(self, (*section.address, f"{values['provider']}/{row['model']}"), values, id=row["id"], facts=row)
+        return item if provider else self._nameless(live, item)
 
     def _provider_name(self, live: Live, provider_id: str) -> str | None:
         providers = live.items(PROVIDERS.section_at(()))
@@ -127,38 +129,18 @@ class Models(Shareable):
         )
         return names.get(provider_id)
 
-    def _note_nameless(self, live: Live, item: Item) -> None:
+    def _nameless(self, live: Live, item: Found) -> Found:
         """Such a model names its provider by id. Only an owner is told the names of disabled providers."""
         answer = live.server.get(self.list_url(live, item.address))
         described = answer.get("providers") if isinstance(answer, dict) else None
         exists = described is None or any(row["id"] == item.values["provider"] for row in described)
+        visible, remark = None, "Its provider was deleted, so it cannot serve chats. Set `provider` to repair it."
         if exists and not PROVIDERS.sees_all(live):
-            item.facts["nameless"] = {address[-1] for address in live.items(PROVIDERS.section_at(()))}
-            item.remarks = ("Its provider is disabled or deleted, and only an owner can see which it is.",)
-        else:
-            item.facts["nameless"] = None
-            item.remarks = ("Its provider was deleted, so it cannot serve chats. Set `provider` to repair it.",)
+            visible = {address[-1] for address in live.items(PROVIDERS.section_at(()))}
+            remark = "Its provider is disabled or deleted, and only an owner can see which it is."
+        return replace(item, facts={**item.facts, "nameless": visible}, remarks=(remark,))
 
-    @override
-    def match(self, declared: Sequence[Item], found: Sequence[Item]) -> list[Item]:
-        return naming.match_models(declared, found)
-
-    @override
-    def identity(self, values: Values) -> Values:
-        return {name: values[name] for name in ("provider", "model")}
-
-    @override
-    def live_keys(self, items: Sequence[Item]) -> list[str]:
-        return naming.natural_keys(items)
-
-    @override
-    def import_keys(self, items: Sequence[Item], taken: Iterable[str]) -> list[str]:
-        return naming.readable_keys(items, taken)
-
-    @override
-    def unsupported(self, live: Live, item: Item) -> Iterable[str]:
-        yield from super().unsupported(live, item)
-        config = item.values[CONFIG]
+    def _unsupported(self, live: Live, config: Values) -> Iterator[str]:
         if "cost" in config and not live.server.is_2_36():
             yield (
                 f"Coder 2.37 removed `model_config.cost`, and this is Coder {live.server.client.version}. Delete the "
@@ -175,45 +157,41 @@ class Models(Shareable):
         }
 
     @override
-    def consequences(self, change: Change) -> Iterable[str]:
-        yield from super().consequences(change)
+    def consequences(self, change: Change, outlook: Outlook) -> Iterable[Finding]:
+        yield from super().consequences(change, outlook)
         if change.action == "delete":
-            yield "Chats that use it fall back to the default model, if one is left."
+            yield note("Chats that use it fall back to the default model, if one is left.")
+            yield lasting("users' own settings for deleted models")
         elif change.have and change.touches(CONFIG):
             most = model_config.lookup(change.before[CONFIG], "reasoning_effort.max")
             if not model_config.offers_effort(change.after[CONFIG], most):
-                yield f"It no longer offers the effort {most}. Coder does not revisit an override that names it."
+                yield note(f"It no longer offers the effort {most}. Coder does not revisit an override that names it.")
 
     @override
-    def advise(self, changes: Sequence[Change]) -> None:
-        created = [change for change in changes if change.action == "create"]
-        deleted = [change for change in changes if change.action == "delete"]
-        if created and deleted:
-            old = ", ".join(
-                f"{name}: {json.dumps(value, ensure_ascii=False)}"
-                for name, value in self.identity(deleted[0].before).items()
+    def review(self, change: Change, live: Live) -> Iterable[Finding]:
+        yield from super().review(change, live)
+        if not change.want:
+            return
+        if change.have and self._is_guess(live, change.want, change.have):
+            yield refusal(
+                "this token cannot see which provider its twins are on, so it cannot tell which model this is. Give "
+                "each its own `display_name`, or use an owner's token."
             )
-            created[0].notes.append(
-                f"If this replaces a deleted model, keep its chats and access by adding `previously: {{{old}}}`."
-            )
+        address = ("providers", change.after["provider"])
+        provider = live.values_after(PROVIDERS, address)
+        yield from map(refusal, self._unsupported(live, change.want.values[CONFIG]))
+        yield from map(note, self._mismatches(change, provider))
+        if change.touches("provider", "model"):
+            yield from review_enabling(live, PROVIDERS, address)
+            yield from map(refusal, self._misrouted(change.after, provider))
 
-    @override
-    def review(self, live: Live, section: Section, changes: Sequence[Change]) -> Iterable[Problem]:
-        yield from super().review(live, section, changes)
-        twins = None
-        for change in changes:
-            if not change.want:
-                continue
-            address = ("providers", change.after["provider"])
-            provider = values_after(live, PROVIDERS, address)
-            change.notes += self._mismatches(change, provider)
-            if change.touches("provider", "model"):
-                yield from review_enabling(live, change, PROVIDERS, address)
-                yield from map(change.item.problem, self._misrouted(change.after, provider))
-            if change.action == "create":
-                twins = twins or _twins(live.declared[section])
-                if (twin := twins[_likeness(change.want)]) is not change.want:
-                    yield change.item.problem(f"it repeats {twin.key}. Give twins each its own `display_name`.")
+    def _is_guess(self, live: Live, want: Declared, have: Found) -> bool:
+        if "provider" not in have.unverified:
+            return False
+        twins = [item for item in live.items(have.section).values() if item.facts.get("nameless") is not None]
+        twins = [item for item in twins if item.values["model"] == have.values["model"]]
+        named = [item for item in twins if item.values["display_name"] == want.values.get("display_name")]
+        return len(twins) > 1 and len(named) != 1
 
     def _mismatches(self, change: Change, provider: Values) -> Iterator[str]:
         kind = provider.get("type")
@@ -253,15 +231,6 @@ class Models(Shareable):
         provider = live.used_by(change) if change.touches("provider", "model") else None
         with enabled_meanwhile(live, provider, PROVIDERS.url(provider)) if provider else nullcontext():
             return super().send(live, change, method, url, body)
-
-
-def _likeness(item: Item) -> tuple[str, ...]:
-    return (*naming.identity(item.values), item.values.get("display_name", ""))
-
-
-def _twins(declared: Sequence[Item]) -> dict[tuple[str, ...], Item]:
-    """The first declared model of each provider, model and display name."""
-    return {_likeness(item): item for item in reversed(declared)}
 
 
 MODELS = Models()

@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import Any, get_args
 
 from reconciler.kinds.models.model_config_spec import EFFORTS, PRICES, ModelConfig
-from reconciler.resources.item import Values
+from reconciler.resources.shape import Values
 from reconciler.resources.spec import Spec
 
 BRANCHES = {"azure": "openai", "bedrock": "anthropic", "openai-compat": "openaicompat"}

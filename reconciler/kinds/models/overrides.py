@@ -1,23 +1,26 @@
 """The model that an organization pins for one kind of work."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Literal, Self, override
 
 from pydantic import model_validator
 
 from reconciler.base.address import ORGANIZATIONS
-from reconciler.base.errors import Problem
 from reconciler.coder.abilities import CHAT_CONFIG, Unsupported
 from reconciler.coder.server import Row
 from reconciler.kinds.advisor import ADVISOR, NO_MODEL
-from reconciler.kinds.enabling import enabled_meanwhile, review_enabling, values_after
+from reconciler.kinds.enabling import enabled_meanwhile, review_enabling
 from reconciler.kinds.models.default import ModelPointer
 from reconciler.kinds.models.kind import CONFIG, MODELS
 from reconciler.kinds.models.model_config import offers_effort
 from reconciler.kinds.providers.kind import PROVIDERS
-from reconciler.resources.item import Change, Item, Section, Values
+from reconciler.resources.change import Change
+from reconciler.resources.finding import Finding, refusal
+from reconciler.resources.item import Found
 from reconciler.resources.live import Live
+from reconciler.resources.shape import Section, Values
 from reconciler.resources.spec import Spec, about
 
 
@@ -60,54 +63,48 @@ class Override(ModelPointer):
         return [self._read_url(live, section)]
 
     @override
-    def read(self, live: Live, section: Section) -> list[Item]:
+    def read(self, live: Live, section: Section) -> list[Found]:
         answer = live.server.get_feature(self._read_url(live, section), "Coder 2.36 or later")
         return [self._parse(live, section, answer)]
 
-    def _parse(self, live: Live, section: Section, row: Row) -> Item:
+    def _parse(self, live: Live, section: Section, row: Row) -> Found:
         if self._per_organization(live):
             row = next((entry for entry in row["overrides"] or () if entry["context"] == self.context), {})
         model_id = (row.get("model_config_id") or "").replace(NO_MODEL, "")
         key = next((model.key for model in self.models(live, section.address) if model.id == model_id), model_id)
-        item = Item(
+        item = Found(
             self, section.address, {"model": key, "reasoning_effort": (model_id and row.get("reasoning_effort")) or ""}
         )
         if model_id and key == model_id:
-            item.remarks = ("Its model was deleted. Name another, or write {} to clear it.",)
+            return replace(item, remarks=("Its model was deleted. Name another, or write {} to clear it.",))
         return item
 
     @override
-    def reset(self, values: Values) -> Values:
-        return dict(self._spec_defaults)
+    def unset(self, values: Values) -> Values:
+        return self._spec_defaults
 
     @override
-    def review(self, live: Live, section: Section, changes: Sequence[Change]) -> Iterable[Problem]:
-        for change in changes:
-            if self.context == "advisor":
-                try:
-                    ADVISOR.read(live, ADVISOR.section_at(()))
-                except Unsupported as error:
-                    yield change.item.problem(str(error))
-            yield from self._review_model(live, change)
-
-    def _review_model(self, live: Live, change: Change) -> Iterator[Problem]:
-        address = self.reference(change.address, change.after)
-        if not address or not (model := values_after(live, MODELS, address)):
+    def review(self, change: Change, live: Live) -> Iterable[Finding]:
+        if self.context == "advisor":
+            try:
+                ADVISOR.read(live, ADVISOR.section_at(()))
+            except Unsupported as error:
+                yield refusal(str(error))
+        address = change.reference
+        if not address or not (model := live.values_after(MODELS, address)):
             return
         provider = ("providers", model["provider"])
-        if not values_after(live, PROVIDERS, provider):
-            yield change.item.problem(
-                f"the provider of {address[-1]} is deleted or disabled, so Coder refuses it here."
-            )
-        yield from review_enabling(live, change, MODELS, address)
-        yield from review_enabling(live, change, PROVIDERS, provider)
+        if not live.values_after(PROVIDERS, provider):
+            yield refusal(f"the provider of {address[-1]} is deleted or disabled, so Coder refuses it here.")
+        yield from review_enabling(live, MODELS, address)
+        yield from review_enabling(live, PROVIDERS, provider)
         if not offers_effort(model[CONFIG], effort := change.after["reasoning_effort"]):
-            yield change.item.problem(
+            yield refusal(
                 f"{address[-1]} does not offer the effort {effort}. Raise its `model_config.reasoning_effort.max`."
             )
 
     @override
-    def update(self, live: Live, change: Change) -> Item:
+    def update(self, live: Live, change: Change) -> Found:
         section, effort = change.item.section, change.after["reasoning_effort"]
         url = read_url = self._read_url(live, section)
         body: Values = {"model_config_id": ""} | ({"reasoning_effort": effort} if effort else {})

@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 from reconciler.base.words import listed
 from reconciler.coder.server import Server
-from reconciler.resources.item import Change, Values
+from reconciler.resources.change import Change
+from reconciler.resources.finding import Finding, irreversible, note, refusal, unsent
+from reconciler.resources.shape import Values
 
 GUARDED = ("base_url", "api_keys", "settings.region", "settings.access_key", "settings.access_key_secret")
 
@@ -46,18 +48,19 @@ def seed_of(server: Server, name: str) -> Seed | None:
     return Seed(f"whichever of {listed(names)} is set", shown) if seeding else None
 
 
-def review_seeded(server: Server, change: Change) -> Iterator[str]:
+def review_seeded(server: Server, change: Change) -> Iterator[Finding]:
     seed = seed_of(server, change.item.key) if not change.want or change.touches(*GUARDED) else None
     if seed and not change.want:
-        change.notes.append("Coder seeded it from its own environment. It will not do so again, and no undo can.")
+        yield note("Coder seeded it from its own environment. It will not do so again, and no undo can.")
+        yield irreversible()
     elif seed:
-        for name in GUARDED:
-            if name in change.fields and change.fields[name].resend:
-                del change.fields[name]  # it cannot be checked against what Coder starts with
+        # What is only sent again cannot be checked against what Coder starts with.
+        resent = [name for name in GUARDED if name in change.fields and change.fields[name].resend]
+        yield unsent(*resent)
         # Going back to the environment's own value repairs a dashboard edit that would have stopped Coder.
         repaired = {name for name, value in seed.shown.items() if change.have and value == change.after.get(name)}
-        if guarded := [name for name in GUARDED if name in change.fields and name not in repaired]:
-            yield (
+        if guarded := [name for name in GUARDED if name in change.fields and name not in {*resent, *repaired}]:
+            yield refusal(
                 "Coder seeds this provider from its own environment, and would not start again if that and "
                 f"{listed(guarded)} differ. Remove {seed.variables} from the server, restart it, then apply."
             )

@@ -1,0 +1,60 @@
+"""What a kind has to say about an object or a change. Code goes by `sort`, and people by `text`."""
+
+from collections.abc import Mapping
+from enum import Enum, auto
+from typing import Any, NamedTuple
+
+from reconciler.base.address import Address
+
+
+class Sort(Enum):
+    NOTE = auto()
+    REFUSAL = auto()
+    LASTING = auto()
+    IRREVERSIBLE = auto()
+    NEEDS_NAME = auto()
+    UNSENT = auto()
+    INTERIM = auto()
+
+
+class Finding(NamedTuple):
+    sort: Sort
+    text: str = ""
+    fields: tuple[str, ...] = ()
+    about: Address = ()
+    values: Mapping[str, Any] = frozendict()
+
+
+def note(text: str) -> Finding:
+    """A consequence, or something that Coder accepts and the author probably did not mean."""
+    return Finding(Sort.NOTE, text)
+
+
+def refusal(text: str, *fields: str) -> Finding:
+    """With `fields`, the value may be live, and only a change to one of them is refused."""
+    return Finding(Sort.REFUSAL, text, fields)
+
+
+def lasting(what: str) -> Finding:
+    """Something that no undo brings back, as a noun phrase."""
+    return Finding(Sort.LASTING, what)
+
+
+def irreversible() -> Finding:
+    """Coder would not take the object back as it was."""
+    return Finding(Sort.IRREVERSIBLE)
+
+
+def needs_name(why: str) -> Finding:
+    """`destroy` does this only when --target names it."""
+    return Finding(Sort.NEEDS_NAME, why)
+
+
+def unsent(*fields: str) -> Finding:
+    """These are left out of the write."""
+    return Finding(Sort.UNSENT, fields=fields)
+
+
+def interim(about: Address, **values: Any) -> Finding:
+    """During the write this object, or another, has these values for a moment. A run that stops may leave them."""
+    return Finding(Sort.INTERIM, about=about, values=values)
