@@ -1,8 +1,15 @@
 """Runs blocking calls side by side, and each memoized call once."""
 
 import threading
+import time
 from collections.abc import Callable, Hashable, Iterable
+from operator import length_hint
 from typing import Any
+
+# Against a near server a few threads keep the interpreter busy, and more only fight over its lock. So a long list
+# starts with a few, and gets the rest as soon as they fall behind this many calls a second.
+_FEW_THREADS = 4
+_KEEPING_UP = 1000
 
 
 def concurrently[T, R](function: Callable[[T], R], items: Iterable[T], limit: int = 64) -> list[R]:
@@ -23,9 +30,19 @@ def concurrently[T, R](function: Callable[[T], R], items: Iterable[T], limit: in
             if errors:
                 return
 
-    threads = [threading.Thread(target=drain, daemon=True) for _ in range(min(limit, len(work)))]
-    for thread in threads:
-        thread.start()
+    def start(count: int) -> list[threading.Thread]:
+        threads = [threading.Thread(target=drain, daemon=True) for _ in range(count)]
+        for thread in threads:
+            thread.start()
+        return threads
+
+    most, began = min(limit, len(work)), time.monotonic()
+    threads = start(min(most, _FEW_THREADS) if len(work) > limit else most)
+    while len(threads) < most and not errors and (waiting := length_hint(queue)):
+        if (ahead := began + (len(work) - waiting) / _KEEPING_UP - time.monotonic()) > 0:
+            threads[0].join(ahead)
+        else:
+            threads += start(most - len(threads))
     for thread in threads:
         thread.join()
     if errors:
