@@ -31,6 +31,10 @@ inputs:
     description: "apply: addresses to delete that git never declared."
   rotate:
     description: "apply: addresses whose secrets are sent again."
+  test:
+    description: >-
+      apply: run the tests afterwards. The default is to do so if CODER_TEST_TOKEN is set.
+      drift: also probe the models. The default is not to.
   upload-backup:
     description: "apply: keep the backup as an artifact."
     default: "true"
@@ -76,6 +80,9 @@ outputs:
   superseded:
     description: true if apply did nothing because the branch has moved past the commit.
     value: ${{ steps.run.outputs.superseded }}
+  tests:
+    description: passed or failed, or empty if no tests were run.
+    value: ${{ steps.run.outputs.tests }}
   backup:
     description: The folder of apply's backup.
     value: ${{ steps.run.outputs.backup }}
@@ -129,6 +136,7 @@ runs:
         INPUT_OVERWRITE: ${{ inputs.overwrite }}
         INPUT_ALLOW_DELETE: ${{ inputs.allow-delete }}
         INPUT_ROTATE: ${{ inputs.rotate }}
+        INPUT_TEST: ${{ inputs.test }}
         INPUT_UPLOAD_BACKUP: ${{ inputs.upload-backup }}
         INPUT_REPORT: ${{ inputs.report }}
         INPUT_PATH: ${{ inputs.path }}

@@ -1,5 +1,6 @@
 """The deployment's models under the file's addresses. No other module here knows the engine or the kinds."""
 
+import json
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from reconciler.coder.server import Server
 from reconciler.config.desired import Desired
 from reconciler.engine.scope import DEFAULT, key_organizations, require_matches, spellings
 from reconciler.kinds.models.kind import MODELS
+from reconciler.kinds.providers.kind import PROVIDERS
 from reconciler.resources.live import Live
 
 
@@ -25,6 +27,8 @@ class Model(NamedTuple):
     id: str = ""
     provider_id: str = ""
     is_default: bool = False
+    state: str = ""
+    """Differs after any write to the model or its provider."""
     visible: bool = False
 
     @property
@@ -80,11 +84,10 @@ class Catalog:
     def _read(self, server: Server, organization: str) -> list[Model]:
         if organization not in self.organizations:
             return []
-        live, section = (
-            Live(server, self.organizations, self.desired.sections),
-            MODELS.section_at((ORGANIZATIONS, organization)),
-        )
+        live = Live(server, self.organizations, self.desired.sections)
+        section = MODELS.section_at((ORGANIZATIONS, organization))
         live.fetch([section])
+        providers = {item.id: item.facts for item in live.items(PROVIDERS.section_at(())).values()}
         return [
             Model(
                 item.address,
@@ -94,6 +97,7 @@ class Catalog:
                 item.id,
                 item.facts.get("ai_provider_id") or "",
                 bool(item.facts.get("is_default")),
+                json.dumps([item.facts, providers.get(item.facts.get("ai_provider_id", ""))], sort_keys=True),
             )
             for item in live.items(section).values()
         ]

@@ -3,9 +3,11 @@ from pathlib import Path
 import click
 
 from reconciler.cli import options
+lazy from reconciler.chats.after_apply import TestedOutput
 lazy from reconciler.config.load import load
 lazy from reconciler.engine.plan import Options
 lazy from reconciler.operations.apply import apply, apply_saved
+lazy from reconciler.operations.apply_and_test import apply_and_test
 lazy from reconciler.operations.connection import Connection
 lazy from reconciler.operations.history import chosen_history
 lazy from reconciler.render.output import Output
@@ -22,6 +24,7 @@ lazy from reconciler.render.output import Output
 @options.addresses("--overwrite", "overwrite", "Revert the dashboard's edits to this object. Repeatable.")
 @options.addresses("--allow-delete", "allow_delete", "Release a held delete. Repeatable.")
 @options.rotate
+@click.option("--test", is_flag=True, help="Then run the file's tests, and probe the models that this affected.")
 @options.output_format
 @options.connection
 def command(
@@ -36,6 +39,7 @@ def command(
     overwrite: tuple[str, ...],
     allow_delete: tuple[str, ...],
     rotate: tuple[str, ...],
+    test: bool,
     format_: str,
     verbose: bool,
     timeout: float,
@@ -51,6 +55,8 @@ def command(
     """
     if file and (targets or base is not None or record or overwrite_drift or overwrite or allow_delete or rotate):
         raise click.UsageError("A saved plan is applied as it is. Give --target, --base or --rotate to `plan`.")
+    if file and test:
+        raise click.UsageError("--test needs the configuration. Apply the saved plan, then run `reconciler test`.")
 
     connection, output = Connection(verbose, timeout), Output(format_)
     if file:
@@ -58,4 +64,11 @@ def command(
     chosen = Options(targets, rotate, allow_delete, overwrite_drift, overwrite, unattended=auto_approve)
     desired = load(config, environment)
     history = chosen_history(desired, base, record) if record or base is not None else ()
-    return apply(desired, chosen, connection, output, *history).exit_code
+    if not test:
+        return apply(desired, chosen, connection, output, *history).exit_code
+    output, report = TestedOutput(format_), None
+    try:
+        _, report = tested = apply_and_test(desired, chosen, connection, output, *history)
+    finally:
+        output.finish(report)
+    return tested.exit_code

@@ -5,6 +5,7 @@ from typing import override
 from urllib.parse import urlsplit
 
 from reconciler.base.errors import Problem, ReconcilerError
+from reconciler.chats import TOKEN_VARIABLE
 from reconciler.config.desired import NOTHING_YET, Desired
 from reconciler.config.history import committed_as
 from reconciler.config.load import load
@@ -15,11 +16,13 @@ from reconciler.github.drift import close_moved_issue, find_drift, keep_issue
 from reconciler.github.git import Checkout
 from reconciler.github.job import ERROR_LIMIT, Job, variable
 from reconciler.github.record import Records
-from reconciler.operations.apply import apply
+from reconciler.github.testing import has_test_token, publish_report, wants_tests
+from reconciler.operations.apply import Applied, apply
 from reconciler.operations.connection import Connection
 from reconciler.operations.history import Recorder, history_of
 from reconciler.render.markdown import render_outcome
 from reconciler.render.output import Output
+lazy from reconciler.operations.apply_and_test import apply_and_test
 
 
 def apply_commit(job: Job) -> int:
@@ -34,6 +37,7 @@ def apply_commit(job: Job) -> int:
         unattended=True,
     )
     report, output = job.flag("report"), _JobOutput(job)
+    testing = wants_tests(job, default=has_test_token())
     job.git.deepen()
     head, records = committed_as(desired), Records(job, desired)
     record = records.read(job.input("base")) or _first(job, records)
@@ -49,9 +53,25 @@ def apply_commit(job: Job) -> int:
         job.publish("Apply", [])
         return 0
 
-    plan, outcome, backup = applied = apply(
-        desired, options, Connection(), output, history_of(desired, record), Recorder(head, records.keep)
-    )
+    def conclude(applied: Applied) -> None:
+        _show(job, applied)
+        if report and not job.targets and applied.exit_code != 1:  # nobody reads the log of a green job
+            _report(job, desired, records)
+
+    arguments = desired, options, Connection(), output, history_of(desired, record), Recorder(head, records.keep)
+    if testing:
+        tested = apply_and_test(*arguments, between=conclude)
+        if tested.report:
+            publish_report(job, tested.report)
+        return int(tested.exit_code == 1)
+    conclude(applied := apply(*arguments))
+    if desired.tests and not job.input("test"):
+        job.annotate("warning", f"The file's tests did not run, since this step has no {TOKEN_VARIABLE}.")
+    return int(applied.exit_code == 1)
+
+
+def _show(job: Job, applied: Applied) -> None:
+    plan, outcome, backup = applied
     if outcome.changes:
         job.summarize(render_outcome(plan, outcome, backup, ERROR_LIMIT))
     for change in plan.held:
@@ -61,11 +81,6 @@ def apply_commit(job: Job) -> int:
         )
     for change, why in outcome.failed.items():
         job.annotate("error", change.problem(why))
-    if applied.exit_code == 1:
-        return 1
-    if report and not job.targets:  # nobody reads the log of a green job
-        _report(job, desired, records)
-    return 0
 
 
 def _report(job: Job, desired: Desired, records: Records) -> None:

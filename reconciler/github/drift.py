@@ -9,11 +9,14 @@ from reconciler.github.api import Row
 from reconciler.github.job import Job
 from reconciler.github.posts import Posts, body, digest
 from reconciler.github.record import Records
+from reconciler.github.testing import publish_report, wants_tests
 from reconciler.operations.connection import Connection
 from reconciler.operations.drift import drift
 from reconciler.operations.history import history_of
 from reconciler.render.data import plan_data
 from reconciler.render.output import Output
+lazy from reconciler.chats.suite import Selection
+lazy from reconciler.operations.test import test
 
 _ADVICE = (
     "To keep what is live, run the import workflow and merge its pull request. To go back to git, run the apply "
@@ -23,6 +26,7 @@ _WAITING = "What is marked as from git or from a variable is waiting. Run the ap
 
 
 def check_drift(job: Job) -> int:
+    probing = wants_tests(job, default=False)
     desired = load(job.config, job.environment)
     plan = find_drift(job, desired, Records(job, desired).read() if job.input("record-key") else None)
     Output().plan(plan)
@@ -31,7 +35,11 @@ def check_drift(job: Job) -> int:
         job.annotate("warning", f"The Coder token expires at {plan.token_expires}.")
     if job.flag("report"):
         keep_issue(job, plan)
-    return 0
+    if not probing:
+        return 0
+    report = test(desired, Selection(cases=False), Connection())
+    publish_report(job, report)
+    return 0 if report.succeeded else 1
 
 
 def find_drift(job: Job, desired: Desired, record: Record | None) -> Plan:

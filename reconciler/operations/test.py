@@ -35,7 +35,7 @@ NO_TOKEN = (
 def test(desired: Desired, selection: Selection, connection: Connection, timeout: float | None = None) -> Report:
     """`timeout` is for each chat."""
     with open_tester(desired, connection) as session:
-        report = session.run(selection, timeout, compare=True)
+        report = session.run(selection, timeout)
     if not report.attempts and not report.errors:
         report.errors.append("No chat ran, so nothing is proven.")
     return report
@@ -45,8 +45,7 @@ class Session:
     def __init__(self, desired: Desired, connection: Connection, client: ChatClient, tester: Tester) -> None:
         self.desired, self.connection, self.client, self.tester = desired, connection, client, tester
 
-    def run(self, selection: Selection, timeout: float | None = None, *, compare: bool = False) -> Report:
-        """With `compare`, the report says where the deployment differs from the file."""
+    def run(self, selection: Selection, timeout: float | None = None) -> Report:
         tester = Tester(self.tester.server.again(), in_person=self.tester.in_person)
         report = Report(self.client.url, self.tester.name)
         if tester.in_person and selection.cases and self.desired.tests:
@@ -59,7 +58,7 @@ class Session:
                 admin = None
             checks, _ = together(
                 lambda: Suite(Catalog(self.desired, tester.server, admin), tester).checks(selection),
-                lambda: self._compare(report, signed_in=admin is not None) if compare else None,
+                lambda: self._compare(report, signed_in=admin is not None),
             )
         Runner(self.client, timeout).run(checks, report)
         return report

@@ -10,7 +10,7 @@ import pytest
 
 from benchmarks.mock_model import KEY, Answer, mock_model
 from tests.dashboard import SKILLS
-from tests.support import models, spawn, write_data
+from tests.support import commit, models, spawn, write_data
 
 pytestmark = pytest.mark.skipif(not os.environ.get("E2E_CODER_URL"), reason="needs a real Coder")
 
@@ -88,6 +88,20 @@ def test_a_routing_case_sees_the_call_and_no_workspace_is_made(coder, model, run
     ]
     assert coder.call("GET", "/api/v2/workspaces")["workspaces"] == []
     assert "may create workspaces" in run("test", env={"CODER_TEST_TOKEN": coder.tokens["owner"]}, code=1).stderr
+
+
+def test_the_record_knows_which_models_have_passed(coder, model, run, monkeypatch):
+    def probes(code=0, **variables):
+        arguments = ("apply", "--auto-approve", "--record", "applied.json", "--test", "--format", "json")
+        report = json.loads(run(*arguments, env=variables, code=code).stdout)["tests"]
+        return [result["status"] for result in report["results"]]
+
+    monkeypatch.setenv("APPLY_RECORD_KEY", "k" * 32)
+    write_data({"providers": {"mock": provider(model.url)}} | models(mock={"provider": "mock"}))
+    commit()
+    assert [probes(), probes()] == [["passed"], []]
+    assert [probes(1, RECONCILER_KEY="not-the-right-key") for _ in range(2)] == [["failed"]] * 2
+    assert [probes(), probes()] == [["passed"], []]
 
 
 def delegating(parent, child):
