@@ -97,6 +97,31 @@ def test_no_chat_starts_without_a_harmless_user(deploy, run, token, message):
     assert coder.box.chats() == []
 
 
+def test_each_organization_is_judged_alone(deploy, run):
+    coder = deploy("main", organizations=["payments", "open", "closed"])
+    banned = ("agents-access", "organization-workspace-creation-ban")
+    token = coder.box.add_user("bot", org_roles={"default": banned, "payments": banned, "open": "agents-access"})
+    block = models(sonnet={})["organizations"]["default"]
+    write_data(
+        {"organizations": dict.fromkeys(("default", "payments", "open", "closed"), block)}
+        | {"tests": {"it": {"ask": "Hi", "organization": "Payments", "model": "sonnet"}}}
+    )
+    run("apply", "--auto-approve")
+    found = results(run("test", "--format", "json", env={"CODER_TEST_TOKEN": token}))
+    assert found["tests.it"]["model"] == "organizations.payments.models.sonnet"
+    assert "bot may create workspaces in open" in found["organizations.open.models.sonnet"]["reason"]
+    assert "not a member" in found["organizations.closed.models.sonnet"]["reason"]
+    assert [result["status"] for result in found.values()] == ["passed"] * 2 + ["not_tested"] * 2 + ["passed"]
+    assert len(coder.box.chats()) == 3
+
+
+def test_a_case_in_another_organization_uses_the_deployments_models_on_2_36(deploy, run):
+    coder = deploy("2.36", organizations=["payments"])
+    write_data(models(sonnet={}) | {"tests": {"it": {"ask": "Hi", "organization": "payments", "model": "sonnet"}}})
+    run("test")
+    assert len({chat["organization_id"] for chat in coder.box.chats()}) == 2
+
+
 def test_a_user_who_may_not_chat(deploy, run):
     coder = deploy("2.36")
     token = coder.box.add_user("mute", org_roles={"default": "organization-workspace-creation-ban"})
