@@ -3,7 +3,7 @@
 import re
 from typing import Any, NoReturn
 
-import yaml
+lazy import yaml
 
 from reconciler.base.errors import Invalid, Place, Problem
 from reconciler.config import limits
