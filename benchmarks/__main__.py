@@ -17,6 +17,7 @@ from benchmarks.table import Table
 from benchmarks.versions import PROJECT, Version, install
 from reconciler.sandbox import Sandbox
 from tests.dashboard import Dashboard
+from tests.disposable import URL_VARIABLE, loopback, token_variable
 
 
 @dataclass
@@ -78,7 +79,7 @@ def the_rest(turn: Turn) -> None:
 @contextmanager
 def empty_coder(real: bool, organizations: int, latency: int) -> Iterator[Dashboard]:
     if real:
-        coder = Dashboard(os.environ["E2E_CODER_URL"], {"owner": os.environ["E2E_CODER_OWNER_TOKEN"]})
+        coder = Dashboard(loopback(os.environ[URL_VARIABLE]), {"owner": os.environ[token_variable("owner")]})
         coder.wipe()
         yield coder
     else:
@@ -97,8 +98,8 @@ def empty_coder(real: bool, organizations: int, latency: int) -> Iterator[Dashbo
 @click.option("--runs", type=click.IntRange(1), help="[default: 5, and 3 from 1,000 objects]")
 def main(against: str | None, real: bool, quick: bool, sizes: tuple[int, ...], latency: int, runs: int | None) -> None:
     """Time each command as a whole process, and print Markdown tables."""
-    if real and not {"E2E_CODER_URL", "E2E_CODER_OWNER_TOKEN"} <= os.environ.keys():
-        raise click.UsageError("--real needs E2E_CODER_URL and E2E_CODER_OWNER_TOKEN.")
+    if real and not {URL_VARIABLE, token_variable("owner")} <= os.environ.keys():
+        raise click.UsageError(f"--real needs {URL_VARIABLE} and {token_variable('owner')}.")
     if real and latency:
         raise click.UsageError("--latency is for the sandbox, and cannot go with --real.")
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from reconciler.base.address import Address
 from reconciler.base.errors import ReconcilerError
@@ -16,7 +16,10 @@ from reconciler.resources.item import Declared, Found
 from reconciler.resources.kind import kind_of
 from reconciler.resources.live import Live
 from reconciler.resources.shape import OTHERS, Section, Undeclared, Values
-lazy from reconciler.engine.lineage import Base, History, Lineage, Version, trace
+lazy from reconciler.engine.lineage import History, Version, trace
+
+if TYPE_CHECKING:  # a class's annotations would load a lazy import
+    from reconciler.engine.lineage import Base, Lineage
 
 
 class Pair(NamedTuple):

@@ -22,7 +22,9 @@ def test_a_command_imports_only_what_it_uses(start):
     optional = {"jinja2", "rapidfuzz", "markdown_it", "mcp", "reconciler.sandbox", "reconciler.lint"}
     assert imported_by("--help").isdisjoint({"yaml", "pydantic", "httpx", *optional})
     assert imported_by("validate").isdisjoint({"httpx", *optional})
-    assert imported_by("plan").isdisjoint({"httpx", "reconciler.engine.apply", "reconciler.config.history", *optional})
+    assert imported_by("plan").isdisjoint(
+        {"httpx", "reconciler.engine.apply", "reconciler.engine.record", "reconciler.config.history", *optional}
+    )
 
 
 @pytest.mark.parametrize("name", COMMANDS)
