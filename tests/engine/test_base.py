@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from reconciler.resources.naming import Naming
 from reconciler.sandbox import Fault
 from tests.support import actions, combined, commit, git, keyed, models, providers, servers, write, write_data
 
@@ -333,3 +334,21 @@ def test_the_base_is_read_as_a_checkout_would_give_it(run, tmp_path_factory, mon
     git("-c", "protocol.file.allow=always", "submodule", "add", str(shared), "shared")
     commit()
     assert actions(run("plan", "--base", "HEAD", "--offline", "--format", "json")) == {}
+
+
+def test_following_renames_takes_work_in_step_with_the_commits(coder, merge, run, monkeypatch):
+    def pairings(commits):
+        for number in range(commits):
+            write_data(servers(b={"previously": "a", "description": f"{number} of {commits}"}))
+            commit()
+        calls, pair = [], Naming.pair
+        with monkeypatch.context() as patch:
+            patch.setattr(Naming, "pair", lambda *arguments: calls.append(1) or pair(*arguments))
+            run("plan", "--base", base)
+        return len(calls)
+
+    merge(servers(a={}))
+    base = commit()
+    assert pairings(10) * 3 >= pairings(20)
+    merge(None)
+    assert list(coder.servers()) == ["b"]

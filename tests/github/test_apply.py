@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+from reconciler.github import record
 from reconciler.sandbox import Fault
 from tests.github.runner import REFERENCE
 from tests.support import edit, git, keyed, servers, write_data
@@ -204,3 +205,19 @@ def test_trouble_with_the_issue_does_not_fail_a_finished_apply(coder, runner, hu
     head = declare(runner, "wiki")
     assert "drift issue could not be updated" in runner.run("apply").annotations("warning")[0]
     assert recorded(hub)[-1] == head
+
+
+def test_a_record_too_large_for_one_deployment_counts_only_when_whole(deploy, runner, run, hub, monkeypatch):
+    monkeypatch.setattr(record, "PART_SIZE", 100)
+    coder = deploy(RECONCILER_KEY="first-canary")
+    many = {f"s{number}": keyed() | {"api_key_value": f"{number} ${{RECONCILER_KEY}}"} for number in range(3)}
+    write_data(servers(**many))
+    run("init", "--action", REFERENCE)
+    runner.push()
+    runner.run("apply")
+    assert hub.deployments[-1]["payload"]["parts"] > 1
+    written = len(coder.writes)
+    runner.run("apply")
+    assert len(coder.writes) == written
+    del hub.deployments[-1]  # back to the record from before the writes, in which no secret is known to be sent
+    assert runner.run("drift").outputs["update"] == "3"
