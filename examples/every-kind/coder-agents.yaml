@@ -31,6 +31,9 @@ providers:
       access_key: ${RECONCILER_AWS_KEY_ID}
       access_key_secret: ${RECONCILER_AWS_SECRET}
 
+model_prices:
+  anthropic/claude-sonnet-4-5: {input: 2.70, output: 13.50, cache_read: 0.27, cache_write: 3.375}
+
 organizations:
   default:
     system_prompt:

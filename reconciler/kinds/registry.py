@@ -9,6 +9,7 @@ from reconciler.kinds.memories import MEMORIES
 from reconciler.kinds.models.default import DEFAULT_MODEL
 from reconciler.kinds.models.kind import MODELS
 from reconciler.kinds.models.overrides import MODEL_OVERRIDES
+from reconciler.kinds.prices import MODEL_PRICES
 from reconciler.kinds.projects import PROJECTS
 from reconciler.kinds.prompts import ORGANIZATION_PROMPT, PLAN_MODE_INSTRUCTIONS, SYSTEM_PROMPT
 from reconciler.kinds.providers.kind import PROVIDERS
@@ -24,6 +25,7 @@ KINDS: tuple[Kind, ...] = (
     *SETTINGS,
     ADVISOR,
     PROVIDERS,
+    MODEL_PRICES,
     ORGANIZATION_PROMPT,
     DEFAULT_MODEL,
     MODELS,

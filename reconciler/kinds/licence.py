@@ -1,0 +1,22 @@
+"""Whether the deployment has the licence that prices and budgets need."""
+
+from reconciler.coder.abilities import Family, Unsupported
+from reconciler.coder.server import Server
+
+# As a family it is read in the first round trip, so that without the licence nothing more is asked.
+ENTITLEMENTS = Family("entitlements", ("/api/v2/entitlements",))
+
+
+def is_licensed(server: Server) -> bool:
+    route = server.route(ENTITLEMENTS)
+    features = (server.get(route).get("features") or {}) if route else {}
+    # A server that has renamed the feature is taken to have it, and answers for itself.
+    return bool(route and features.get("aibridge", {"enabled": True}).get("enabled"))
+
+
+def require_licence(server: Server) -> None:
+    if not is_licensed(server):
+        raise Unsupported(
+            "needs a Coder licence with the AI Gateway, and this deployment has none or has the gateway turned off. "
+            "Add one, or remove the section."
+        )

@@ -1,0 +1,119 @@
+"""What the deployment pays for a model, where Coder's own price book is wrong or silent. Coder cannot delete one."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Self, get_args, override
+
+from pydantic import model_validator
+
+from reconciler.base.words import listed, suggestion
+from reconciler.coder.abilities import Family, Need, Right
+from reconciler.coder.server import Row
+from reconciler.kinds.licence import ENTITLEMENTS, is_licensed, require_licence
+from reconciler.kinds.money import MILLION, MOST_DOLLARS, UNKNOWN, AmountOrUnknown, from_micros, to_micros
+from reconciler.kinds.providers.spec import ProviderType
+from reconciler.resources.change import Change
+from reconciler.resources.finding import Finding, lasting, note
+from reconciler.resources.item import Found
+from reconciler.resources.kind import Kind, Use
+from reconciler.resources.live import Live
+from reconciler.resources.outlook import Outlook
+from reconciler.resources.shape import Section, Values
+from reconciler.resources.spec import Spec, about
+
+PRICES = Family("model prices", ("/api/v2/ai/model-prices", "/api/experimental/ai/model-prices"), "?source=custom")
+PRICED_TYPES = tuple(name for name in get_args(ProviderType) if name != "openai-compat")
+TOKENS = ("input", "output", "cache_read", "cache_write")
+
+
+class PriceSpec(Spec):
+    hints = {
+        f"{name}_price{ending}": f"Write `{name}`, in dollars for a million tokens."
+        for name in TOKENS
+        for ending in ("", "_per_million_tokens")
+    }
+
+    input: AmountOrUnknown = about("Dollars for a million input tokens.", UNKNOWN)
+    output: AmountOrUnknown = about("Dollars for a million output tokens.", UNKNOWN)
+    cache_read: AmountOrUnknown = about("Dollars for a million tokens read from the cache.", UNKNOWN)
+    cache_write: AmountOrUnknown = about("Dollars for a million tokens written to the cache.", UNKNOWN)
+
+    @model_validator(mode="after")
+    def _has_a_price(self) -> Self:
+        if all(price == UNKNOWN for price in vars(self).values()):
+            raise ValueError(f"give at least one of {', '.join(TOKENS)}. For a free model, write 0.")
+        return self
+
+
+class ModelPrices(Kind):
+    path = ("model_prices", "*")
+    description = "Prices, by provider type and model, such as anthropic/claude-sonnet-4-5. None is ever deleted."
+    spec = PriceSpec
+    families = (PRICES, ENTITLEMENTS)
+
+    @override
+    def declared(self, key: str, spec: PriceSpec) -> Values:
+        provider, _, model = key.partition("/")
+        if not model or model != model.strip():
+            raise ValueError("the key is a provider type, a slash and a model id, such as anthropic/claude-sonnet-4-5.")
+        if provider == "openai-compat":
+            raise ValueError("Coder takes no price for the type openai-compat.")
+        if provider not in PRICED_TYPES:
+            near = suggestion(provider, PRICED_TYPES)
+            raise ValueError(f"the key starts with a provider's type, not its name: {', '.join(PRICED_TYPES)}.{near}")
+        return super().declared(key, spec)
+
+    @override
+    def needs(self, live: Live, use: Use) -> Iterable[Need]:
+        if self.sources(live, use.section):
+            yield Need("an owner", (Right("ai_model_price", "update" if use.change else "read"),))
+
+    @override
+    def sources(self, live: Live, section: Section) -> list[str]:
+        route = live.server.route(PRICES)
+        return [route + PRICES.probe] if route and is_licensed(live.server) else []
+
+    @override
+    def read(self, live: Live, section: Section) -> list[Found]:
+        if not live.server.route(PRICES):
+            raise live.server.unsupported("Coder 2.37 or later")
+        require_licence(live.server)
+        rows = live.server.rows(live.server.path(PRICES) + PRICES.probe)
+        # A price for one configured provider, which some servers have, has the same type and model as the general one.
+        items = [self._parse(row) for row in rows if row.get("source") != "default" and not row.get("provider_id")]
+        stays = ("Coder cannot delete a price, so it stays.",)
+        return [replace(item, remarks=stays) if live.destroying and not item.foreign else item for item in items]
+
+    def _parse(self, row: Row) -> Found:
+        key, micros = f"{row['provider']}/{row['model']}", {name: row.get(f"{name}_price") for name in TOKENS}
+        values = {name: UNKNOWN if price is None else from_micros(price) for name, price in micros.items()}
+        item = Found(self, (self.path[0], key), values, id=key)
+        known = [price for price in micros.values() if price is not None]
+        writable = row["provider"] in PRICED_TYPES and row["model"] == row["model"].strip()
+        if writable and known and max(known) <= MOST_DOLLARS * MILLION:
+            return item
+        remark = "Its provider type, model id or prices are beyond this release, so it is left alone."
+        return replace(item, foreign=True, remarks=(remark,))
+
+    @override
+    def reset(self, values: Values) -> Values:
+        return {}
+
+    @override
+    def consequences(self, change: Change, outlook: Outlook) -> Iterable[Finding]:
+        if change.action == "create":
+            yield note("Coder cannot delete a price, so its own for this model will never apply again.")
+            yield lasting("Coder's own prices for models that got one from the file")
+        if free := [name for name in change.fields if change.after[name] == UNKNOWN]:
+            yield note(f"With no price for {listed(free)}, such tokens count as free, also against budgets.")
+
+    @override
+    def update(self, live: Live, change: Change) -> Found:
+        provider, _, model = change.item.key.partition("/")
+        prices = {f"{name}_price": None if p == UNKNOWN else to_micros(p) for name, p in change.after.items()}
+        row = {"provider": provider, "model": model} | prices
+        live.send("POST", live.server.path(PRICES), {"prices": [row]})
+        return self._parse(row)  # the answer is empty, and the read-back at the end checks them all at once
+
+
+MODEL_PRICES = ModelPrices()
