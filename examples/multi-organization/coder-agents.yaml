@@ -45,6 +45,7 @@ organizations:
         tool_allow_list: [search, read_page]
   payments:
     file: teams/payments.yaml
+    variables: [user_oidc]
 
 # Anyone may try out a server in the dashboard under such a name.
 unmanaged: ["organizations.*.mcp_servers.trial-*"]

@@ -11,6 +11,7 @@ from reconciler.base.errors import Invalid, Place, Problem
 from reconciler.config.desired import Desired
 from reconciler.config.files import TEXT_SUFFIXES, Files, Unreadable
 from reconciler.config.messages import NO_VALUE, explain, unknown_key
+from reconciler.config.stacks import WIRING
 from reconciler.config.yaml_reader import Map, place_of
 from reconciler.kinds.registry import ROOT, Level
 from reconciler.resources.item import Declared
@@ -18,7 +19,7 @@ from reconciler.resources.kind import Kind
 from reconciler.resources.shape import VALUE, Section
 lazy from reconciler.config.templating import Templates
 
-HEADER_KEYS = ("version", "url", "vars", "unmanaged", "absent", "environments", "tests")
+HEADER_KEYS = ("version", "url", "vars", "unmanaged", "absent", "environments", "tests", "baselines", "rules")
 _ORGANIZATION = ROOT.children[ORGANIZATIONS].children["*"]
 _MISPLACED = dict.fromkeys(_ORGANIZATION.children, "It belongs under `organizations.default`, or another organization.")
 
@@ -30,10 +31,11 @@ def _keys(kind: Kind) -> set[str]:
 class Declarations:
     """Without `files`, as for a saved plan, a block may not name one."""
 
-    def __init__(self, desired: Desired, files: Files | None, variables: dict[str, Any], problems: list[Problem]):
-        self.desired, self.files, self.variables, self.problems = desired, files, variables, problems
+    def __init__(self, desired: Desired, files: Files | None, problems: list[Problem]):
+        self.desired, self.files, self.problems = desired, files, problems
         self.broken: set[Address] = set()
         self._templated: list[tuple[Level, Any, Address, Place | None]] = []
+        self._rendered: dict[str, str] = {}
         self._names: dict[str, Any] | None = None
 
     def read(self, document: dict[str, Any]) -> None:
@@ -76,7 +78,7 @@ class Declarations:
         for key, value in block.items():
             here, child = place_of(block, key, place), node.child(key)
             if not child:
-                known = [*node.children, *(() if address else HEADER_KEYS)]
+                known = [*node.children, *(WIRING if node is _ORGANIZATION else () if address else HEADER_KEYS)]
                 self._complain((*address, key), unknown_key(key, known, None if address else _MISPLACED), here)
                 continue
             if (
@@ -138,7 +140,9 @@ class Declarations:
         if path.lower().endswith(".j2"):
             if self._names is None:
                 return None
-            text = self._templates.render(path, self._names)
+            if path not in self._rendered:  # a baseline's template serves many organizations
+                self._rendered[path] = self._templates.render(path, self._names)
+            text = self._rendered[path]
         resolved = {**Map.of(source, "file"), "text": text}
         return {**block, kind.text_block[0]: resolved} if kind.text_block else resolved
 
@@ -158,5 +162,9 @@ class Declarations:
                 for key in item.address[1:-1]:
                     holder = holder.setdefault(key, {})
                 holder[item.key] = item.values[VALUE] if item.kind.is_scalar else dict(item.values)
-        built_in = {"vars": self.variables, "environment": self.desired.environment or "", ORGANIZATIONS: organizations}
-        return built_in | self.variables
+        built_in = {
+            "vars": self.desired.vars,
+            "environment": self.desired.environment or "",
+            ORGANIZATIONS: organizations,
+        }
+        return built_in | self.desired.vars

@@ -2,15 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 from reconciler.base.address import Address
 from reconciler.base.errors import Place
 from reconciler.config.cases import Case
+from reconciler.config.rules.spec import Rule
 from reconciler.resources.item import Declared
 from reconciler.resources.shape import Section
 
 DEFAULT_FILE = "coder-agents.yaml"
 FORMAT_VERSION = 1
+STEERED = "steered"
+"""The key under which a saved plan keeps `Desired.steered`."""
 NOTHING_YET = "0" * 40
 """The commit before the first."""
 
@@ -26,6 +30,10 @@ class Desired:
     unmanaged: list[str] = field(default_factory=list)
     absent: list[Address] = field(default_factory=list)
     tests: list[Case] = field(default_factory=list)
+    rules: dict[str, Rule] = field(default_factory=dict)
+    vars: dict[str, Any] = field(default_factory=dict)
+    steered: dict[Address, frozenset[str]] = field(default_factory=dict)
+    """For an object that can hold a secret: its names and URLs that a team's file decides."""
     sources: dict[str, bytes] = field(default_factory=dict, repr=False)
     """Every file that was read."""
     commit: str = ""
@@ -37,7 +45,7 @@ class Desired:
     @property
     def is_blank(self) -> bool:
         """It says nothing, as `init` writes it."""
-        return not (self.sections or self.absent or self.unmanaged or self.url or self.tests)
+        return not (self.sections or self.absent or self.unmanaged or self.url or self.tests or self.rules)
 
     def variables(self) -> list[str]:
         """The name of each secret variable that it uses."""

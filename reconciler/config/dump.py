@@ -1,22 +1,24 @@
 """From declared items to a document, and from a document to YAML that reads back the same."""
 
 import re
+from collections.abc import Callable
 from typing import Any, override
 
 import yaml
 
 from reconciler.base.address import format_address
 from reconciler.config.cases import TESTS
-from reconciler.config.desired import FORMAT_VERSION, Desired
+from reconciler.config.desired import FORMAT_VERSION, STEERED, Desired
 from reconciler.kinds.registry import file_order
 from reconciler.resources.fields import Stub
+from reconciler.resources.item import Declared
 from reconciler.resources.scalars import NUMBER
 
 _STUB = "\0stub"  # no file can hold a NUL, so no text can be taken for this key
 _FLOW_WIDTH = 80
 
 
-def document(desired: Desired) -> dict[str, Any]:
+def document(desired: Desired, block: Callable[[Declared], Any] = Declared.block) -> dict[str, Any]:
     """Plain data that stands alone: texts are in place, and secrets are as written."""
     root: dict[str, Any] = {"version": FORMAT_VERSION} | ({"url": desired.url} if desired.url else {})
     for section in sorted(desired.sections, key=lambda section: file_order(section.address)):
@@ -24,13 +26,15 @@ def document(desired: Desired) -> dict[str, Any]:
         for key in section.address if section.kind.is_collection else section.address[:-1]:
             holder = holder.setdefault(key, {})
         for item in desired.sections[section]:
-            holder[item.key] = item.block()
+            holder[item.key] = block(item)
     if desired.unmanaged:
         root["unmanaged"] = list(desired.unmanaged)
     if desired.absent:
         root["absent"] = [format_address(address) for address in desired.absent]
     if desired.tests:
         root[TESTS] = {case.name: case.block() for case in desired.tests}
+    if desired.steered:
+        root[STEERED] = {format_address(address): sorted(names) for address, names in desired.steered.items()}
     return root
 
 

@@ -58,11 +58,7 @@ def environments_of(document: Map) -> dict[str, Map]:
     return environments
 
 
-def compose(document: Map, environment: str | None, files: Files, problems: list[Problem]) -> Map:
-    return composed(document, environment, files, problems).document
-
-
-def composed(document: Map, environment: str | None, files: Files, problems: list[Problem]) -> Composed:
+def compose(document: Map, environment: str | None, files: Files, problems: list[Problem]) -> Composed:
     environments = environments_of(document)
     if environment is None and environments:
         raise ReconcilerError(f"{files.config} has environments, so choose one with --env: {', '.join(environments)}.")

@@ -10,11 +10,14 @@ from reconciler.base.variables import protect_values
 from reconciler.base.words import suggestion
 from reconciler.coder.credentials import normal_url
 from reconciler.coder.text import is_id
+from reconciler.config.binding import bind_team_files, broken_rules
 from reconciler.config.cases import read_cases, unknown_models
 from reconciler.config.declarations import Declarations
-from reconciler.config.desired import FORMAT_VERSION, Desired
+from reconciler.config.desired import FORMAT_VERSION, STEERED, Desired
 from reconciler.config.files import Files
 from reconciler.config.layers import compose, environments_of, read_main
+from reconciler.config.repeats import once_each
+from reconciler.config.rules.spec import read_rules
 from reconciler.config.yaml_reader import Map, place_of
 from reconciler.kinds.registry import KINDS, kind_at
 from reconciler.resources.kind import kind_of
@@ -22,10 +25,10 @@ from reconciler.resources.scalars import as_data
 from reconciler.resources.shape import Undeclared
 
 
-def load(path: Path, environment: str | None = None) -> Desired:
+def load(path: Path, environment: str | None = None, *, bound: bool = True) -> Desired:
     files = Files(path)
     problems: list[Problem] = []
-    return load_from(files, read_main(files, problems), environment, problems)
+    return load_from(files, read_main(files, problems), environment, problems, bound=bound)
 
 
 def environment_names(path: Path) -> list[str]:
@@ -33,18 +36,38 @@ def environment_names(path: Path) -> list[str]:
     return list(environments_of(read_main(Files(path), [])))
 
 
-def load_from(files: Files, main: Map, environment: str | None, problems: list[Problem]) -> Desired:
+def load_from(
+    files: Files, main: Map, environment: str | None, problems: list[Problem], *, bound: bool = False
+) -> Desired:
+    """A file that is to be applied is `bound` by its rules and the limits on teams' files. An earlier one is not."""
     desired = Desired(str(files.config), environment, sources=files.seen)
     problems += _shared_urls(main)
-    return _fill(desired, compose(main, environment, files, problems), files, problems)
+    composed = compose(main, environment, files, problems)
+    _fill(desired, composed.document, files, problems)
+    whole = not problems
+    desired.rules = read_rules(composed.document, problems if bound else [])
+    if bound:
+        problems += bind_team_files(desired, composed)
+        problems += broken_rules(desired, composed, whole=whole) if desired.rules else ()
+    if problems:
+        raise Invalid(once_each(problems))
+    return desired
 
 
 def load_document(document: dict[str, Any], name: str) -> Desired:
     """A document that stands alone, as `dump.document` makes them."""
-    return _fill(Desired(name), document, None, [])
+    desired, problems = Desired(name), list[Problem]()
+    _fill(desired, Map.of(document, STEERED) if STEERED in document else document, None, problems)
+    try:
+        desired.steered = {parse_address(at): frozenset(names) for at, names in document.get(STEERED, {}).items()}
+    except AttributeError, TypeError:
+        problems.append(Problem(f"{STEERED}: must be a mapping of addresses to lists."))
+    if problems:
+        raise Invalid(problems)
+    return desired
 
 
-def _fill(desired: Desired, document: dict[str, Any], files: Files | None, problems: list[Problem]) -> Desired:
+def _fill(desired: Desired, document: dict[str, Any], files: Files | None, problems: list[Problem]) -> None:
     if str(document.get("version")) != str(FORMAT_VERSION):
         newer = str(document.get("version")).isdecimal() and "Upgrade reconciler, or write"
         place = place_of(document, "version", Place(desired.name, 1))
@@ -54,7 +77,8 @@ def _fill(desired: Desired, document: dict[str, Any], files: Files | None, probl
             desired.url = normal_url(document["url"] if isinstance(document["url"], str) else "")
         except ValueError as error:
             problems.append(Problem(f"url: {error}.", place_of(document, "url")))
-    declarations = Declarations(desired, files, _variables(document, problems), problems)
+    desired.vars = _variables(document, problems)
+    declarations = Declarations(desired, files, problems)
     declarations.read(document)
     problems += _read_unmanaged(desired, document)
     problems += _read_absent(desired, document)
@@ -63,9 +87,6 @@ def _fill(desired: Desired, document: dict[str, Any], files: Files | None, probl
     if files:  # a saved plan may hold only some of the file's sections
         problems += unknown_models(desired.tests, {item.address for item in desired.items()} | declarations.broken)
     protect_values(desired.variables(), desired.sources.values() if files else [repr(document).encode()])
-    if problems:
-        raise Invalid(problems)
-    return desired
 
 
 def _shared_urls(main: Map) -> Iterator[Problem]:
@@ -116,7 +137,7 @@ def _read_unmanaged(desired: Desired, document: dict[str, Any]) -> Iterator[Prob
             yield Problem(f"unmanaged: {text} can match nothing.{near}", place)
     unmanaged = Patterns(desired.unmanaged)
     for item in desired.items() if unmanaged else ():
-        if unmanaged.cover(item.address) and item.key != "*":
+        if unmanaged.cover_literally(item.address) and item.key != "*":
             yield item.problem("is both declared and `unmanaged`. Remove one of the two.")
 
 
@@ -135,7 +156,7 @@ def _read_absent(desired: Desired, document: dict[str, Any]) -> Iterator[Problem
         kind = kind_at(address)
         if not kind or kind.undeclared is Undeclared.IGNORED:
             yield Problem(f"absent: {text} is not the address of something that can be deleted.", place)
-        elif address in declared or unmanaged.cover(address):
+        elif address in declared or unmanaged.cover_literally(address):
             yield Problem(f"absent: {text} is also declared or `unmanaged`. Remove one of the two.", place)
         else:
             desired.absent.append(address)

@@ -8,6 +8,8 @@ from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 from reconciler.base.address import ORGANIZATIONS
 from reconciler.config.cases import TESTS, CaseSpec
 from reconciler.config.desired import FORMAT_VERSION
+from reconciler.config.rules.spec import RULES, Rule
+from reconciler.config.stacks import BASELINES, EXTENDS, FILE, VARIABLES
 from reconciler.kinds.registry import KINDS, ROOT, Level
 from reconciler.resources.shape import VALUE
 from reconciler.resources.spec import Spec
@@ -38,6 +40,11 @@ _HEADER: dict[str, Schema] = {
         "type": "object",
         "additionalProperties": {"$ref": f"#/$defs/{CaseSpec.__name__}"},
     },
+    RULES: {
+        "description": "What must hold for each object, by name.",
+        "type": "object",
+        "additionalProperties": {"$ref": f"#/$defs/{Rule.__name__}"},
+    },
     "environments": {
         "description": "What differs for each deployment. Mappings merge, lists replace, and null removes.",
         "type": "object",
@@ -48,6 +55,11 @@ _HEADER: dict[str, Schema] = {
         },
     },
 }
+_WIRING: dict[str, Schema] = {
+    EXTENDS: {"description": "The baselines that it starts from, in order.", "anyOf": [{"type": "string"}, _STRINGS]},
+    FILE: {"description": "A YAML file that holds this block. Keys beside it win.", "type": "string"},
+}
+_VARIABLES = {"description": "The variables that its file may use, and user_oidc if it may use that.", **_STRINGS}
 
 
 class _Generator(GenerateJsonSchema):
@@ -73,13 +85,22 @@ class _Generator(GenerateJsonSchema):
 
 
 def json_schema() -> str:
-    specs: list[type[Spec]] = [*dict.fromkeys(kind.spec for kind in KINDS), CaseSpec]
+    specs: list[type[Spec]] = [*dict.fromkeys(kind.spec for kind in KINDS), CaseSpec, Rule]
     _, generated = models_json_schema([(spec, "validation") for spec in specs], schema_generator=_Generator)
     models = {name: {k: v for k, v in model.items() if k != "title"} for name, model in generated["$defs"].items()}
     root = _schema(ROOT, "", models)
-    organization = root["properties"][ORGANIZATIONS]["additionalProperties"]
-    organization["properties"]["file"] = {"description": "A YAML file that holds this block.", "type": "string"}
-    root["properties"] = _HEADER | root["properties"]
+    organizations = root["properties"][ORGANIZATIONS]
+    whole = organizations["additionalProperties"]
+    # One layer of several may lack required fields, and may hold null, so only its keys are checked.
+    keys = {key: {"description": part["description"]} for key, part in whole["properties"].items()}
+    layer = whole | {"properties": keys | _WIRING}
+    organizations["additionalProperties"] = layer | {
+        "properties": layer["properties"] | {VARIABLES: _VARIABLES},
+        "if": {"anyOf": [{"required": [key]} for key in _WIRING]},
+        "else": {"properties": whole["properties"]},
+    }
+    baselines = {"description": "Blocks that organizations extend.", "type": "object", "additionalProperties": layer}
+    root["properties"] = _HEADER | {BASELINES: baselines} | root["properties"]
     used = json.dumps([root, models])
     schema = {
         "$schema": "https://json-schema.org/draft/2020-12/schema",

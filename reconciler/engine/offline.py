@@ -10,6 +10,7 @@ from reconciler.engine.destinations import destinations
 from reconciler.engine.findings import explained
 from reconciler.engine.lineage import Base, History, trace
 from reconciler.engine.plan import Note, Options, Plan
+from reconciler.engine.rules import changed_rules
 from reconciler.engine.scope import Scope, require_matches
 from reconciler.engine.unmanaging import released
 from reconciler.kinds.registry import file_order, kind_at
@@ -41,6 +42,7 @@ def plan_offline(desired: Desired, history: History, options: Options) -> Plan:
         changes=changes,
         destinations=[found for change in changes for found in destinations(change, change.before, may_adopt=True)],
         warnings=list(_warnings(base.file, desired)),
+        rules_changed=changed_rules(base.file, desired),
         released=list(released(base, desired, scope)),
         new_variables=sorted(set(desired.variables()) - set(base.file.variables())),
     )

@@ -12,9 +12,12 @@ from reconciler.engine.compare import outline
 from reconciler.engine.destinations import destinations
 from reconciler.engine.diff import Diff
 from reconciler.engine.findings import by_section, explained
+from reconciler.engine.happened import as_it_happened
 from reconciler.engine.observe import Observation
 from reconciler.engine.plan import Destination, Note, Plan
 from reconciler.engine.references import check_targets_exist, check_users
+from reconciler.engine.rules import with_rules
+from reconciler.engine.stored_secrets import guard_stored_secrets
 from reconciler.engine.survey import check_rights
 from reconciler.resources.change import Change
 from reconciler.resources.finding import Finding, Sort, note, refusal
@@ -25,7 +28,9 @@ lazy from reconciler.engine.unmanaging import released
 
 def review(seen: Observation, found: Diff) -> Plan:
     desired, options, base, server = seen.desired, seen.options, seen.base, seen.live.server
+    found = guard_stored_secrets(seen, found)
     changes = _asked_of_server(seen, explained(found.changes, seen.live))
+    changes = list(map(as_it_happened, changes)) if options.drift else changes
     if options.writing:
         changes = [change if change.held else change.adding(_unsendable(change)) for change in changes]
     changes = [change if _would_run(seen, change) else _refusals_as_notes(change) for change in changes]
@@ -38,7 +43,7 @@ def review(seen: Observation, found: Diff) -> Plan:
     if options.drift:
         unverified += (Note(change.name, ", ".join(change.fields)) for change in resends)
         differences = [c if c.want else replace(c, fields=outline(c.item)) for c in differences]
-    return Plan(
+    plan = Plan(
         desired.name,
         desired.environment,
         server.client.url,
@@ -57,6 +62,7 @@ def review(seen: Observation, found: Diff) -> Plan:
         new_variables=sorted(set(desired.variables()) - set(base.file.variables())) if base else (),
         owner=server.me()["username"] if any(section.kind.personal for section in seen.sections) else None,
     )
+    return with_rules(plan, seen)
 
 
 def _asked_of_server(seen: Observation, changes: Sequence[Change]) -> list[Change]:

@@ -10,7 +10,7 @@ from reconciler.base.address import Address
 from reconciler.base.errors import Problem
 from reconciler.config.desired import Desired
 from reconciler.config.files import Files
-from reconciler.config.layers import composed, environments_of, read_main
+from reconciler.config.layers import compose, environments_of, read_main
 from reconciler.config.load import load_from
 from reconciler.config.stacks import Stack
 from reconciler.fold.edits import Fold
@@ -56,13 +56,13 @@ class Draft(Files):
         problems: list[Problem] = []
         main = read_main(self, problems)
         names = dict.fromkeys([self.environment, *environments_of(main)])
-        return {name: load_from(self, main, name, list(problems)) for name in names}
+        return {name: load_from(self, main, name, list(problems), bound=True) for name in names}
 
     @cached_property
     def stacks(self) -> dict[str | None, dict[str, Stack]]:
         """For each environment, the layers of each organization."""
         main = read_main(self, [])
-        return {name: composed(main, name, self, []).stacks for name in self.declared}
+        return {name: compose(main, name, self, []).stacks for name in self.declared}
 
     @property
     def desired(self) -> Desired:

@@ -4,8 +4,9 @@ import os
 from pathlib import Path
 from typing import Any
 
-from reconciler.base.address import Address
+from reconciler.base.address import Address, organization_of
 from reconciler.base.trees import MISSING, Difference
+from reconciler.config.boundary import reserved
 from reconciler.config.desired import Desired
 from reconciler.config.dump import document
 from reconciler.config.stacks import Role
@@ -37,7 +38,7 @@ class Placer:
     def add(self, item: Declared) -> Writes:
         """An object that other environments would also get goes into this one's overlay."""
         block = item.block()
-        spot = self._first_free(self._own(item.address), item.address, block)
+        spot = self._first_free(self._trusted(item, item.address, self._own(item.address)), item.address, block)
         texts: Writes = {}
         if item.kind.text_block == () and (named := self._new_text_file(item, spot)):
             block, texts = {"file": named[0]} | {key: part for key, part in block.items() if key != "text"}, named[1]
@@ -70,7 +71,7 @@ class Placer:
             if not written or not (new or new is False):
                 return self.remove(path)
         if not written or written[0] not in self._own(path):
-            spot = self._first_free(self._holders(item, path), path, new)
+            spot = self._first_free(self._trusted(item, path, self._holders(item, path)), path, new)
             if is_text and not written and (named := self._new_text_file(item, spot)):
                 return named[1] | {Spot(spot.file, (*spot.path[:-1], "file")): named[0]}
             return {spot: self._over_baselines(spot, path, new)}
@@ -87,6 +88,14 @@ class Placer:
         """The layers that may be written, highest first."""
         roles = self.spots.roles(self.environment, path)
         return [spot for spot, role in roles.items() if role is not Role.BASELINE]
+
+    def _trusted(self, item: Declared, path: Address, spots: list[Spot]) -> list[Spot]:
+        """Without the team's file, if that may not say this and another layer can."""
+        stack = self.draft.stacks[self.environment].get(organization_of(path) or "")
+        if not (stack and stack.file and reserved(stack, item, path[len(item.address) :])):
+            return spots
+        roles = self.spots.roles(self.environment, path)
+        return [spot for spot in spots if roles[spot] is not Role.FILE] or spots
 
     def _inherited(self, path: Address) -> bool:
         roles = self.spots.roles(self.environment, path)

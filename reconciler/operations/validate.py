@@ -1,14 +1,17 @@
 """`validate` and `render`, which need no server."""
 
+import json
 from pathlib import Path
 from typing import Any
 
-from reconciler.base.address import format_address, parse_address
+from reconciler.base.address import Address, format_address, parse_address
 from reconciler.base.errors import Invalid, Problem, ReconcilerError
 from reconciler.base.words import suggestion
 from reconciler.config.desired import Desired
 from reconciler.config.load import environment_names, load
+from reconciler.config.rules.spec import RULES
 lazy from reconciler.config.dump import document, to_file, to_yaml
+lazy from reconciler.config.filling import filled_item
 
 
 def load_all(config: Path, environment: str | None) -> list[Desired]:
@@ -33,10 +36,8 @@ def load_all(config: Path, environment: str | None) -> list[Desired]:
 
 def rendered(desired: Desired, address: str | None) -> str:
     """The merged file or a part of it as YAML, or else one text as Coder will store it."""
-
-    part: Any = document(desired)
     if address is None:
-        return to_file(part)
+        return to_file(document(desired))
     path = parse_address(address)
     for item in desired.items():
         for name, value in item.values.items():
@@ -45,9 +46,22 @@ def rendered(desired: Desired, address: str | None) -> str:
                 item.address if name == "text" else (),
             ):
                 return str(value)
+    part = _part(desired, document(desired), path)
+    return to_yaml(part if isinstance(part, dict) else {path[-1]: part})
+
+
+def rendered_json(desired: Desired, address: str | None) -> str:
+    """The merged file or a part of it, with every default."""
+    whole = document(desired, filled_item) | {"vars": desired.vars}
+    whole[RULES] = {name: rule.model_dump() for name, rule in desired.rules.items()}
+    part = _part(desired, whole, parse_address(address) if address else ())
+    return json.dumps(part, indent=2) + "\n"
+
+
+def _part(desired: Desired, part: Any, path: Address) -> Any:
     for depth, key in enumerate(path):
         if not isinstance(part, dict) or key not in part:
             near = suggestion(key, part if isinstance(part, dict) else ())
             raise ReconcilerError(f"{desired.name} declares no {format_address(path[: depth + 1])}.{near}")
         part = part[key]
-    return to_yaml(part if isinstance(part, dict) else {path[-1]: part})
+    return part

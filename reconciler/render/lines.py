@@ -8,13 +8,16 @@ from datetime import UTC, datetime
 from typing import Any
 
 from reconciler.base.terminal import visible_line
+from reconciler.base.trees import MISSING, differences, leaves
 from reconciler.base.words import count
+from reconciler.engine.happened import is_waiting
 from reconciler.engine.plan import Plan
 from reconciler.render.diff import LONG_LINE, Line, diff_lines
 from reconciler.resources.change import Change, FieldChange
 from reconciler.resources.shape import VALUE
 
 SIGNS = {"create": "+", "update": "~", "delete": "-"}
+_REVERSE = {"create": "delete", "update": "update", "delete": "create"}
 _ONE_LINE = 140
 
 
@@ -31,12 +34,24 @@ def value_text(value: Any) -> str:
     return visible_line(json.dumps(value, ensure_ascii=False))
 
 
-def change_lines(change: Change) -> Iterator[Line]:
+def has_happened(change: Change, plan: Plan) -> bool:
+    """Drift tells what somebody did to the server, which is the reverse of what an apply would do."""
+    return plan.options.drift and not is_waiting(change)
+
+
+def sign_of(change: Change, plan: Plan) -> str:
+    return SIGNS[_REVERSE[change.action] if has_happened(change, plan) else change.action]
+
+
+def change_lines(change: Change, plan: Plan) -> Iterator[Line]:
     defaults = change.kind.defaults(change.item.key, change.after) if change.want else {}
+    reverse = change.action == "update" and has_happened(change, plan)
     for name, field in change.fields.items():
         if not change.want:
             yield Line("", f"{name}: {value_text(field.before)}")
         elif field.before is not None or name not in defaults or defaults[name] != field.after:
+            if reverse and not (field.renewed or field.resend):
+                field = field._replace(before=field.after, after=field.before)
             yield from _field_lines("" if name in (VALUE, "text") else name, field, new=not change.have)
     for note in change.notes:
         yield Line("!", visible_line(note))
@@ -49,12 +64,12 @@ def _field_lines(name: str, field: FieldChange, *, new: bool) -> Iterator[Line]:
     texts = isinstance(after, str) and isinstance(before, str) and len(before + after) > _ONE_LINE
     if field.style == "text" or (field.style == "value" and texts):
         yield from [Line("", label.strip())] if name else []
-        yield from diff_lines(before or "", after)
+        yield from diff_lines(before or "", after or "")
         if not before and not after:
             yield Line("", "(no text)")
     elif field.style == "tree":
-        for path, old, leaf in _leaves(name, before or {}, after):
-            if old is not None or leaf != []:
+        for path, old, leaf in _leaves(name, before or {}, after or {}):
+            if (old, leaf) not in ((None, []), ([], None)):
                 yield from _field_lines(visible_line(path), FieldChange(old, leaf, "value"), new=new)
     elif field.renewed and not new and (field.style == "secret" or str(before).startswith(str(after))):
         yield Line("", f"{label}{value_text(after)} (new value)")
@@ -64,26 +79,22 @@ def _field_lines(name: str, field: FieldChange, *, new: bool) -> Iterator[Line]:
         yield Line("", label + value_text(after))
     elif field.style == "names" and len(str(before) + str(after)) > _ONE_LINE:
         yield Line("", label.strip())
-        for mark, side, other in (("-", before or [], set(after)), ("+", after, set(before or ()))):
+        for mark, side, other in (("-", before or [], set(after or ())), ("+", after or [], set(before or ()))):
             yield from (Line(mark, value_text(entry)) for entry in side if entry not in other)
     else:
-        marker = field.style == "secret" and isinstance(before, str) and before.startswith("(")
-        yield Line("", f"{label}{visible_line(before) if marker else value_text(before)} -> {value_text(after)}")
+        old, now = (
+            visible_line(side) if field.style == "secret" and str(side).startswith("(") else value_text(side)
+            for side in (before, after)
+        )
+        yield Line("", f"{label}{old} -> {now}")
 
 
-def _leaves(path: str, before: Any, after: Any) -> Iterator[tuple[str, Any, Any]]:
-    if (before or after) and all(isinstance(side, dict) or side is None for side in (before, after)):
-        old, new = before or {}, after or {}
-        for key in old | new:
-            if (
-                key in old
-                and key in new
-                and json.dumps(old[key], sort_keys=True) == json.dumps(new[key], sort_keys=True)
-            ):
-                continue
-            yield from _leaves(f"{path}.{key}", old.get(key), new.get(key))
-    elif before != {} or after != {}:
-        yield path, before, after
+def _leaves(name: str, before: dict[str, Any], after: dict[str, Any]) -> Iterator[tuple[str, Any, Any]]:
+    """A mapping that is gone is shown leaf by leaf, like one that is new."""
+    for path, old, new in differences(before, after):
+        for inner, leaf in leaves(old, path) if new is MISSING else [(path, old)]:
+            sides = [None if side is MISSING else side for side in (leaf, new)]
+            yield ".".join((name, *inner)), sides[0], sides[1]
 
 
 def guide(line: Line) -> str:
@@ -101,6 +112,12 @@ def guide(line: Line) -> str:
 
 def remark(change: Change, plan: Plan, when: Callable[[str], str] = lambda time: f", {ago(time)}") -> str:
     """What stands beside a change's address."""
+    verb = {"create": "deleted", "update": "changed", "delete": "added"}[change.action]
+    by = f" by {change.author.username}{when(change.author.time)}" if change.author else ""
+    if has_happened(change, plan):
+        if change.action == "delete" or change.origin or by:
+            return visible_line(f"{verb} in the dashboard{by}")
+        return "not on the server" if change.action == "create" else ""  # it may never have been applied
     parts = []
     if change.origin and plan.server_version:
         parts.append({"git": "from git", "variable": "from a variable"}.get(change.origin, "drift"))
@@ -108,11 +125,9 @@ def remark(change: Change, plan: Plan, when: Callable[[str], str] = lambda time:
         parts.append(f"not in {plan.file}")
     elif change.action == "create" and (plan.options.drift or change.origin == "drift"):
         parts.append("not on the server")
-    if change.author:
-        verb = {"create": "deleted", "update": "changed", "delete": "added"}[change.action]
-        if change.action == "update" and not (change.origin or plan.options.drift):
-            verb = "last changed"  # the difference may as well be an edit to the file
-        parts.append(f"{verb} by {change.author.username}{when(change.author.time)}")
+    if by:
+        # With no base, the difference may as well be an edit to the file.
+        parts.append(("last changed" if change.action == "update" and not change.origin else verb) + by)
     return visible_line("; ".join(parts))
 
 

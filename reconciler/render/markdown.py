@@ -4,13 +4,15 @@ import html
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from textwrap import wrap
 
 from reconciler.base.errors import ReconcilerError
 from reconciler.base.terminal import visible_line
 from reconciler.base.words import count
-from reconciler.engine.plan import Plan
+from reconciler.engine.plan import Note, Plan
 from reconciler.render import sections
-from reconciler.render.lines import SIGNS, change_lines, guide, remark
+from reconciler.render.alike import Shown, shown_changes
+from reconciler.render.lines import guide, has_happened, remark
 from reconciler.render.sections import Block
 from reconciler.resources.change import Change
 lazy from reconciler.engine.apply import Outcome
@@ -47,8 +49,9 @@ def _size(*texts: str) -> int:
     return sum(len(text.encode()) + 1 for text in texts)
 
 
-def _diff(change: Change) -> Iterator[str]:
-    for line in change_lines(change):
+def _diff(shown: Shown) -> Iterator[str]:
+    yield from (f"    {line}" for line in wrap(shown.where, 110, break_on_hyphens=False))
+    for line in shown.lines:
         yield f"@@ {line.text} @@" if line.mark == "@" else f"{line.mark:<4}{line.text}"
         if carets := guide(line):
             yield f"    {carets}"
@@ -89,24 +92,27 @@ def render_plan(plan: Plan, limit: int | None = None, rest: str = "") -> str:
 
 
 def _plan(plan: Plan, room: int | None) -> str:
-    deletes = [change for change in plan.changes if change.action == "delete"]
-    notes = [
-        visible_line(f"{change.name}: {note}")
+    shown = shown_changes(plan, lambda change: _remark(change, plan))
+    deletes = [one for one in shown if one.change.action == "delete" and not has_happened(one.change, plan)]
+    notes = sections.note_lines(
+        Note(change.name, note)
         for change in plan.changes
         for note in (*change.notes, *([f"Held. {change.held}"] if change.held else ()))
-    ]
+    )
     context = sections.context(plan)
     parts = [f"**{sections.summary(plan)}**", *([fenced(context)] if context else ())]
     blocks = [
-        sections.credentials(plan),
-        Block("Deletes", [f"- {visible_line(change.name)}   {_remark(change, plan)}".rstrip() for change in deletes]),
+        *sections.opening_blocks(plan),
+        sections.violations(plan),
+        Block("Deletes", ["   ".join(filter(None, [f"- {one.name}", one.remark, one.where])) for one in deletes]),
         Block("Warnings", [*notes, *sections.warnings(plan).entries]),
         *sections.closing_blocks(plan),
     ]
     parts += render_blocks(blocks, None if room is None else room - _size(*parts) - len(parts))
-    others = [change for change in plan.changes if change.action != "delete" or change.fields]
-    titles = [code(f"{SIGNS[change.action]} {change.name}   {_remark(change, plan)}".rstrip()) for change in others]
-    diffs = [list(_diff(change)) for change in others]
+    listed = {one.change for one in deletes if not one.change.fields}
+    others = [one for one in shown if one.change not in listed]
+    titles = [code(f"{one.sign} {one.name}   {one.remark}".rstrip()) for one in others]
+    diffs = [list(_diff(one)) for one in others]
     sizes = [_size(title, *diff) + _RESERVE for title, diff in zip(titles, diffs, strict=True)]
     for index, (title, diff) in enumerate(zip(titles, diffs, strict=True)):
         share = None

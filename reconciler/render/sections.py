@@ -1,17 +1,18 @@
 """What is said about a plan or a result as a whole."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from reconciler.base.terminal import visible, visible_line
 from reconciler.base.words import count, listed
 from reconciler.engine.plan import Note, Plan
-from reconciler.render.lines import SIGNS
+from reconciler.render.alike import joined_notes
+from reconciler.render.lines import SIGNS, has_happened
 from reconciler.resources.change import Change
 lazy from reconciler.engine.apply import Outcome
 lazy from reconciler.engine.backup import Backup
 
-MOST_UNVERIFIED = 10
+MOST_UNVERIFIED = 3
 
 
 class Block(NamedTuple):
@@ -25,7 +26,10 @@ def summary(plan: Plan) -> str:
     counts = plan.counts
     if plan.options.drift:
         verb = "differs" if len(plan.changes) == 1 else "differ"
-        return f"Drift: {count(len(plan.changes), 'object')} {verb} from git." if plan.changes else "No drift."
+        found = [f"Drift: {count(len(plan.changes), 'object')} {verb} from git."] if plan.changes else []
+        if breaking := len({note.address for note in plan.violations}):
+            found.append(f"{count(breaking, 'live object')} {'breaks' if breaking == 1 else 'break'} a rule.")
+        return " ".join(found) or "No drift."
     text = "No changes."
     if plan.changes:
         text = f"Plan: {counts['create']} to add, {counts['update']} to change, {counts['delete']} to delete."
@@ -36,30 +40,41 @@ def summary(plan: Plan) -> str:
     return text
 
 
-def _notes(notes: Sequence[Note]) -> list[str]:
-    return [visible_line(f"{note.address}: {note.text}" if note.address else note.text) for note in notes]
+def note_lines(notes: Iterable[Note], *, named: bool = True) -> list[str]:
+    joined = joined_notes(notes, named=named)
+    return [visible_line(f"{note.address}: {note.text}" if note.address else note.text) for note in joined]
 
 
-def credentials(plan: Plan) -> Block:
-    entries = [visible_line(f"{found.credential} -> {found.host}  ({found.address})") for found in plan.destinations]
+def opening_blocks(plan: Plan) -> list[Block]:
+    """What a reviewer must see before any change."""
+    return [Block("Rules that this change alters", note_lines(plan.rules_changed)), _credentials(plan)]
+
+
+def violations(plan: Plan) -> Block:
+    return Block("Live objects that break a rule", note_lines(plan.violations))
+
+
+def _credentials(plan: Plan) -> Block:
+    notes = joined_notes(Note(found.address, f"{found.credential} -> {found.host}") for found in plan.destinations)
+    entries = [visible_line(f"{note.text}  ({note.address})") for note in notes]
     return Block("Credentials that will go to a new host", [] if plan.options.drift else entries)
 
 
 def warnings(plan: Plan) -> Block:
-    return Block("Warnings", _notes(plan.warnings))
+    return Block("Warnings", note_lines(plan.warnings))
 
 
 def closing_blocks(plan: Plan) -> list[Block]:
     resends = [Note(change.name, _sources(change)) for change in plan.resends if not change.held]
-    unverified = _notes(plan.unverified)
+    unverified = note_lines(plan.unverified, named=False)
     if len(unverified) > MOST_UNVERIFIED:
         unverified[MOST_UNVERIFIED:] = [f"and {len(unverified) - MOST_UNVERIFIED:,} more, which --format json lists"]
     blocks = [
-        Block("Secrets sent again, since Coder cannot show whether they changed", _notes(resends)),
-        Block("Secrets not sent. If one has a new value, apply with its flag", _notes(plan.unsent)),
+        Block("Secrets sent again, since Coder cannot show whether they changed", note_lines(resends)),
+        Block("Secrets not sent. If one has a new value, apply with its flag", note_lines(plan.unsent)),
         Block("No longer managed, still live", list(_released(plan))),
-        Block("Left as it is", _notes(plan.skipped)),
-        Block("Yours, and left alone", _notes(plan.kept)),
+        Block("Left as it is", note_lines(plan.skipped)),
+        Block("Yours, and left alone", note_lines(plan.kept)),
         Block("Not verified, since Coder hides the value or its variable is not set", unverified),
         Block("Secret variables that this change newly needs", list(plan.new_variables)),
     ]
@@ -82,8 +97,10 @@ def context(plan: Plan) -> list[str]:
     sentences = []
     if not plan.server_version:
         sentences.append(f"This compares the files with {plan.base}. It did not look at the server.")
-    if plan.options.drift and plan.changes:
-        sentences.append("Each difference reads from what is live to what git declares.")
+    if any(has_happened(change, plan) for change in plan.changes):
+        sentences.append("Each difference reads from what git declares to what is live.")
+    if plan.options.drift and not all(has_happened(change, plan) for change in plan.changes):
+        sentences.append("What is from git or from a variable is not applied yet, and reads as in a plan.")
     if any(change.origin in ("drift", "undeclared") for change in plan.changes) and not plan.options.writing:
         sentences.append("An unattended apply holds back what is marked as drift.")
     if plan.owner:

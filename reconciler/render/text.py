@@ -1,15 +1,15 @@
 """For a terminal or a log."""
 
 from collections.abc import Iterable, Iterator
+from textwrap import wrap
 
 import click
 
-from reconciler.base.terminal import visible_line
 from reconciler.engine.plan import Plan
 from reconciler.render import sections
+from reconciler.render.alike import Shown, shown_changes
 from reconciler.render.diff import Line
-from reconciler.render.lines import SIGNS, change_lines, guide, remark
-from reconciler.resources.change import Change
+from reconciler.render.lines import guide, remark
 lazy from reconciler.engine.apply import Outcome
 
 _REMARK_COLUMN = 49
@@ -24,10 +24,12 @@ class Text:
         return click.style(text, fg=colour, **marks) if self.colour and text else text
 
     def plan(self, plan: Plan) -> str:
+        shown = shown_changes(plan, lambda change: remark(change, plan))
         return _paragraphs(
             [
-                self._block(sections.credentials(plan), "magenta"),
-                *(self._change(change, plan) for change in plan.changes),
+                *(self._block(block, "magenta") for block in sections.opening_blocks(plan)),
+                *map(self._change, shown, [None, *shown], strict=False),
+                self._block(sections.violations(plan), "red"),
                 self._block(sections.warnings(plan), "yellow"),
                 *map(self._block, sections.closing_blocks(plan)),
                 [*sections.context(plan), self._style(sections.summary(plan), bold=True)],
@@ -48,12 +50,15 @@ class Text:
             else []
         )
 
-    def _change(self, change: Change, plan: Plan) -> list[str]:
-        sign = SIGNS[change.action]
-        title, beside = f"{sign} {visible_line(change.name)}", remark(change, plan)
-        gap = " " * max(3, _REMARK_COLUMN - len(title)) if beside else ""
-        heading = self._style(title, _COLOURS[sign], bold=True) + gap + self._style(beside, dim=True)
-        return [heading, *(f"    {text}" for line in change_lines(change) for text in self._line(line))]
+    def _change(self, shown: Shown, previous: Shown | None) -> list[str]:
+        title = f"{shown.sign} {shown.name}"
+        gap = " " * max(3, _REMARK_COLUMN - len(title)) if shown.remark else ""
+        heading = self._style(title, _COLOURS[shown.sign], bold=True) + gap + self._style(shown.remark, dim=True)
+        repeated = shown.where and previous and previous.where == shown.where
+        where = ["in the same organizations as above"] if repeated else wrap(shown.where, 110, break_on_hyphens=False)
+        body = [self._style(line, dim=True) for line in where]
+        body += (text for line in shown.lines for text in self._line(line))
+        return [heading, *(f"    {text}" for text in body)]
 
     def _line(self, line: Line) -> Iterator[str]:
         colour = _COLOURS.get(line.mark)

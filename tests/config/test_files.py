@@ -165,7 +165,10 @@ def test_every_error_at_once_with_its_line_and_fix(run):
         ),
         (MODEL + "        context_limit: 1\n        model_config: {temperature: .nan}", "must be a number"),
         (MODEL + "        context_limit: 1\nproviders: {}", "uses providers.claude, which is not declared"),
-        (MODEL + "        context_limit: 1\nunmanaged: ['*.*.models']", "both declared and `unmanaged`"),
+        (
+            MODEL + "        context_limit: 1\nunmanaged: [organizations.default.models]",
+            "both declared and `unmanaged`",
+        ),
         ("organizations: {a: {}, A: {}}", "names the same thing as `a`"),
     ],
 )

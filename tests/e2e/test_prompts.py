@@ -36,14 +36,14 @@ def test_one_word_in_600_lines(coder, run):
         "    @@ line 298 @@",
         "      Rule 298: always run the tests.",
         "      Rule 299: always run the tests.",
-        "    - Rule 300: never run the tests.",
-        "                ^^^^^",
-        "    + Rule 300: always run the tests.",
+        "    - Rule 300: always run the tests.",
         "                ^^^^^^",
+        "    + Rule 300: never run the tests.",
+        "                ^^^^^",
         "      Rule 301: always run the tests.",
         "      Rule 302: always run the tests.",
         "",
-        "Each difference reads from what is live to what git declares.",
+        "Each difference reads from what git declares to what is live.",
         "Drift: 1 object differs from git.",
     ]
 
@@ -51,7 +51,7 @@ def test_one_word_in_600_lines(coder, run):
 def test_a_character_that_survives_unseen_is_shown(coder, run):
     write("system_prompt: {text: Be brief.}")
     coder.set_prompt("Be\u200c brief.\U000e0041")
-    assert "- Be\\u200c brief.\\U000e0041" in run("drift", code=2).stdout
+    assert "+ Be\\u200c brief.\\U000e0041" in run("drift", code=2).stdout
 
 
 def test_the_cap_counts_sanitized_bytes(coder, run):

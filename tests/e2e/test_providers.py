@@ -56,7 +56,7 @@ def test_a_pool_is_sent_whole_or_not_at_all(coder, run):
 def test_a_key_added_in_the_dashboard_is_drift_with_no_secret_set(coder, run):
     write_data(pool(1))
     coder.add_provider(api_keys=[KEYS["RECONCILER_K1"], "added-in-the-dashboard"])
-    assert "api_keys: (2 stored keys) -> [${RECONCILER_K1}]" in run("drift", code=2).stdout
+    assert "api_keys: [${RECONCILER_K1}] -> (2 stored keys)" in run("drift", code=2).stdout
 
 
 def test_rotate_sends_a_key_whose_mask_is_the_same(coder, run):

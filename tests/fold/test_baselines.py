@@ -126,3 +126,14 @@ def test_with_environments_the_edit_goes_into_that_one(coder, update):
     assert read("coder-agents.yaml")["environments"]["here"]["organizations"] == {
         "payments": {"mcp_servers": {"search": None, "wiki": {"description": "Edited"}}}
     }
+
+
+def test_a_secret_that_the_team_may_not_use_goes_into_the_root_file(coder, update):
+    coder.add_server("keyed", "payments", auth_type="api_key", api_key_header="X-Key", api_key_value="pasted-here")
+    coder.edit_server("wiki", "payments", auth_type="user_oidc")
+    team = read("payments.yaml")
+
+    update()
+
+    assert set(read("coder-agents.yaml")["organizations"]["payments"]["mcp_servers"]) == {"keyed", "wiki"}
+    assert read("payments.yaml") == team

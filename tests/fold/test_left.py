@@ -28,7 +28,7 @@ def test_a_template(start, run, update):
     result = update(code=2)
 
     assert result.lines == ["+  include_default_system_prompt: false"]
-    assert "- ::error::We are \\x1b[31mhere.\n    + We are Acme.\n" in result.stdout
+    assert "- We are Acme.\n    + ::error::We are \\x1b[31mhere.\n" in result.stdout
     assert "! Not folded. It is rendered from the template prompt.md.j2. Make the change there.\n" in result.stdout
     [change] = json.loads(run("plan", "--format", "json").stdout)["changes"]
     assert "include_default" not in json.dumps(change["fields"])

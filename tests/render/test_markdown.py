@@ -71,4 +71,4 @@ def test_times_are_absolute(start, run):
     start().set_prompt("Edited.")
     write_data({"system_prompt": {"text": "Ours."}})
     shown = run("drift", "--format", "markdown", code=2).stdout
-    assert re.search(r"changed by owner at \d{4}-\d\d-\d\d \d\d:\d\d UTC</code>", shown)
+    assert re.search(r"changed in the dashboard by owner at \d{4}-\d\d-\d\d \d\d:\d\d UTC</code>", shown)

@@ -1,0 +1,1 @@
+"""`rules`: what must hold for each object, as Jinja expressions."""

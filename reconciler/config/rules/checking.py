@@ -1,0 +1,160 @@
+"""Finds the objects that break a rule."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from reconciler.base.address import ORGANIZATIONS, Address, Patterns, format_address, organization_of
+from reconciler.base.errors import ReconcilerError
+from reconciler.base.words import suggestion
+from reconciler.config.confinement import OverLimit, budget
+from reconciler.config.rules.expressions import Expressions, Loop, names_in
+from reconciler.config.rules.names import Misnamed, check_names
+from reconciler.config.rules.shapes import FREE, PLAIN, Shape, shape_of, subjects
+from reconciler.config.rules.spec import Rule
+from reconciler.kinds.registry import ROOT, Level
+from reconciler.resources.shape import VALUE
+
+Tree = dict[str, Any]
+"""Objects in the file's shape, with their defaults."""
+
+
+class Unusable(NamedTuple):
+    """What is wrong with one key of a rule."""
+
+    rule: str
+    key: str
+    why: str
+
+
+class Breach(NamedTuple):
+    rule: str
+    address: Address
+    reads: tuple[str, ...]
+    """The fields that the rule looks at, those of `require` first."""
+    error: str = ""
+    """Why the rule could not be worked out for this object, which counts as breaking it."""
+
+    def sentence(self, rules: Mapping[str, Rule]) -> str:
+        rule = rules[self.rule]
+        why = f", which cannot be worked out here: {self.error}" if self.error else ""
+        return f"breaks the rule {self.rule}{why}. {rule.message.strip() or f'It requires: {rule.require.strip()}'}"
+
+
+class _Compiled(NamedTuple):
+    each: str
+    loop: Loop
+    reads: tuple[str, ...]
+
+
+class Rulebook:
+    """Compiles each rule once. One that cannot be used is in `unusable`, and never passes in silence."""
+
+    def __init__(self, rules: Mapping[str, Rule], variables: dict[str, Any], environment: str | None) -> None:
+        self.unusable: list[Unusable] = []
+        self._shared = {"vars": variables, "environment": environment or ""}
+        self._shared_shapes = dict.fromkeys(("key", "organization", "environment"), PLAIN)
+        self._shared_shapes["vars"] = Shape(dict.fromkeys(variables, FREE))
+        self._words = {word for rule in rules.values() for word in re.findall(r"\w+", f"{rule.when} {rule.require}")}
+        self._jinja = Expressions()
+        self._targets: dict[str, dict[Address, Shape]] = {}
+        self._compiled = {name: found for name, rule in rules.items() if (found := self._compile(name, rule))}
+
+    def _compile(self, name: str, rule: Rule) -> _Compiled | None:
+        key, parsed = "each", {}
+        try:
+            scopes = self._scopes(rule.each).values()
+            for key, text in {"when": rule.when, "require": rule.require}.items():
+                if text:
+                    parsed[key] = self._jinja.expression(text)
+                    for scope in scopes:
+                        check_names(parsed[key], scope, self._jinja)
+            loop = Loop(self._jinja, parsed.get("when"), parsed["require"])
+        except (Misnamed, ReconcilerError) as error:
+            self.unusable.append(Unusable(name, key, str(error)))
+        except RecursionError, SyntaxError:
+            self.unusable.append(Unusable(name, key, "this expression is nested too deep."))
+        else:
+            return _Compiled(rule.each, loop, tuple(dict.fromkeys([*names_in(parsed["require"]), *loop.names])))
+        return None
+
+    def _scopes(self, each: str) -> dict[Address, Shape]:
+        """The names that an expression has, at each path of the schema that the pattern selects."""
+        if each not in self._targets:
+            pattern, levels = Patterns([each]), dict(subjects())
+            paths = [path for path in levels if pattern.fit(path) and not pattern.fit(path[:-1])]
+            if not paths:
+                near = suggestion(each, map(".".join, levels))
+                raise Misnamed(f"the file has no objects at {each}.{near}")
+            self._targets[each] = {path: self._scope(levels[path]) for path in paths}
+        return self._targets[each]
+
+    def _scope(self, node: Level) -> Shape:
+        shape = shape_of(node)
+        return Shape({**self._shared_shapes, **({VALUE: shape} if node.kind and node.kind.is_scalar else shape.fields)})
+
+    def reads(self, kind: Address) -> bool:
+        """Whether a rule looks at objects with this path."""
+        return any(
+            kind[: len(path)] == path and (kind == path or kind[len(path)] in rule.reads)
+            for rule in self._compiled.values()
+            for path in self._targets[rule.each]
+        )
+
+    def mentions(self, fields: Iterable[str]) -> bool:
+        return not self._words.isdisjoint(fields)
+
+    def breaches(self, tree: Tree) -> list[Breach]:
+        selected = {each: self._select(each, tree) for each in self._targets}
+        tables = {
+            name: [[names.get(field) for field in rule.loop.names] for names in selected[rule.each][1]]
+            for name, rule in self._compiled.items()
+        }
+        found = []
+        with budget() as renew:
+            for name, rule in self._compiled.items():
+                renew()
+                try:
+                    for index, error in rule.loop.failures(tables[name]):
+                        found.append(Breach(name, selected[rule.each][0][index], rule.reads, _explain(error)))
+                except OverLimit as error:
+                    self.unusable.append(Unusable(name, "require", f"this rule cannot be checked: {error}."))
+                    break
+        return found
+
+    def _select(self, each: str, tree: Tree) -> tuple[list[Address], list[dict[str, Any]]]:
+        """Case and padding are ignored, so that no other spelling of a name gets past a rule."""
+        pattern, addresses, scopes = Patterns([each.lower()]), [], []
+        for path in self._targets[each]:
+            for address, block in _at(path, tree, ROOT, ()):
+                if pattern.name(tuple([key.lower() for key in address])):
+                    own = block if isinstance(block, dict) else {VALUE: block}
+                    addresses.append(address)
+                    scopes.append({"key": address[-1], "organization": organization_of(address), **self._shared, **own})
+        return addresses, scopes
+
+    def unknown_organizations(self, organizations: list[str]) -> Iterator[Unusable]:
+        """Rules about an organization that the file lacks."""
+        for name, rule in self._compiled.items():
+            if all(path[0] == ORGANIZATIONS for path in self._targets[rule.each]):
+                pattern = Patterns([rule.each.lower()])
+                if not any(pattern.enter((ORGANIZATIONS, key.lower())) for key in [*organizations, "*"]):
+                    known = ", ".join(format_address((key,)) for key in organizations) or "none"
+                    yield Unusable(name, "each", f"it names no organization of this file, which has {known}.")
+
+
+def _at(path: Address, block: Any, node: Level, address: Address) -> Iterator[tuple[Address, Any]]:
+    if not path:
+        if node.children:  # a collection that is left out is empty, so that a rule about it needs no guard
+            block = {key: {} for key, child in node.children.items() if "*" in child.children} | block
+        yield address, block
+        return
+    step, child = path[0], node.children[path[0]]
+    for key in block if step == "*" else [step] if step in block or not child.kind else ():
+        yield from _at(path[1:], block.get(key, {}), child, (*address, key))
+
+
+def _explain(error: Exception | None) -> str:
+    if isinstance(error, TypeError):
+        return "a field is not set, or is of another type than the rule expects"
+    return "" if error is None else str(error).rstrip(".") or type(error).__name__

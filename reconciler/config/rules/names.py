@@ -1,0 +1,150 @@
+"""Checks each name in an expression against the schema. A misspelt one could make a rule that always passes."""
+
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from jinja2 import Environment, nodes
+
+from reconciler.base.words import listed, suggestion
+from reconciler.config.rules.shapes import FREE, PLAIN, Shape
+
+_MIXED = Shape()
+"""Parts of the object, after a step that this check does not follow. A field of it must at least exist somewhere."""
+
+_KEEP_SHAPE = frozenset(
+    "d default first last list max min reject rejectattr reverse select selectattr sort unique".split()  # noqa: SIM905
+)
+_GIVE_PLAIN = frozenset(["count", "host", "int", "float", "join", "length", "sum"])
+_ATTRIBUTE_AT = {"selectattr": 0, "rejectattr": 0, "groupby": 0, "sum": 0, "join": 1, "unique": 1, "min": 1, "max": 1}
+_ATTRIBUTE_AT |= {"sort": 2}
+_TEST_AT = {"select": 0, "reject": 0, "selectattr": 1, "rejectattr": 1}
+_COMPARISONS = ("eq", "ne", "==", "!=", "equalto", "in", "notin")
+
+
+class Misnamed(Exception):
+    """The message is one or more sentences."""
+
+
+def check_names(expression: nodes.Node, scope: Shape, environment: Environment) -> None:
+    _Checker(scope, environment).shape(expression)
+
+
+def _constant(node: nodes.Node | None) -> Any:
+    return node.value if isinstance(node, nodes.Const) else None
+
+
+def _argument(node: nodes.Filter, position: int | None, keyword: str = "") -> Any:
+    given = node.args[position : position + 1] if position is not None else []
+    return _constant(next(iter([*given, *(pair.value for pair in node.kwargs if pair.key == keyword)]), None))
+
+
+def _known(name: str, names: Collection[str], what: str) -> None:
+    if name not in names:
+        choices = f" There is {listed(names, 30)}." if what == "field" and names else ""
+        raise Misnamed(f"there is no {what} `{name}` here.{suggestion(name, names) or choices}")
+
+
+class _Checker:
+    def __init__(self, scope: Shape, environment: Environment) -> None:
+        self.scope, self.environment = scope, environment
+
+    def shape(self, node: nodes.Node) -> Shape:
+        match node:
+            case nodes.Name():
+                return self.field(self.scope, node.name)
+            case nodes.Getattr():
+                return self.field(self.shape(node.node), node.attr)
+            case nodes.Getitem():
+                return self.item(self.shape(node.node), node.arg)
+            case nodes.Call(node=nodes.Getattr() as method):
+                return self.call(self.shape(method.node), method.attr, node)
+            case nodes.Filter(node=nodes.Node() as value):
+                return self.filter(self.shape(value), node)
+            case nodes.Test():
+                self.test(self.shape(node.node), node.name, node.args)
+                self.arguments(node)
+                return PLAIN
+            case nodes.Compare():
+                left = node.expr
+                for operand in node.ops:
+                    self.compare(left, operand.op, operand.expr)
+                    left = operand.expr
+                return PLAIN
+        return self.mixed([self.shape(part) for part in node.iter_child_nodes()])
+
+    def mixed(self, shapes: Iterable[Shape]) -> Shape:
+        """Of a value that is made from these."""
+        shapes = list(shapes)
+        if any(shape is _MIXED or shape.fields or shape.member for shape in shapes):
+            return _MIXED
+        return FREE if FREE in shapes else Shape(is_url=any(shape.is_url for shape in shapes))
+
+    def arguments(self, node: nodes.Node) -> list[Shape]:
+        return [self.shape(part) for part in node.iter_child_nodes(exclude=("node",))]
+
+    def field(self, shape: Shape, name: str) -> Shape:
+        if shape is FREE or shape.member:
+            return shape.member or FREE
+        _known(name, self.scope.names() if shape is _MIXED else shape.fields, "field")
+        return shape.fields.get(name, _MIXED)
+
+    def item(self, shape: Shape, key: nodes.Node) -> Shape:
+        self.shape(key)
+        if isinstance(name := _constant(key), str):
+            return self.field(shape, name)
+        if shape.fields and not isinstance(key, nodes.Const | nodes.Slice | nodes.Neg):
+            raise Misnamed("write a field's name out, so that it can be checked.")
+        return shape.member or shape
+
+    def call(self, shape: Shape, method: str, node: nodes.Call) -> Shape:
+        self.arguments(node)
+        if method == "get" and node.args:
+            return self.item(shape, node.args[0])
+        _known(method, ("keys", "values", "items") if shape.fields or shape.member else _METHODS, "method")
+        if method == "keys":
+            return PLAIN
+        return shape.member if shape.member and method == "values" else self.mixed([shape])
+
+    def filter(self, shape: Shape, node: nodes.Filter) -> Shape:
+        _known(node.name, self.environment.filters, "filter")
+        given, inner = self.arguments(node), shape
+        if shape.member and node.name not in ("default", "d", "items", "dictsort"):
+            shape = inner = PLAIN  # a filter goes through a mapping's keys
+        if isinstance(path := _argument(node, _ATTRIBUTE_AT.get(node.name), "attribute"), str):
+            for name in path.split("."):
+                inner = inner if name.isdigit() else self.field(inner, name)
+        if (position := _TEST_AT.get(node.name)) is not None and (test := _argument(node, position)):
+            self.test(inner, str(test), node.args[position + 1 :])
+        name = node.name
+        if name == "map" and node.args:
+            _known(name := str(_argument(node, 0)), self.environment.filters, "filter")
+        elif name == "map":
+            return inner
+        if name in _KEEP_SHAPE:
+            return shape
+        return PLAIN if name in _GIVE_PLAIN else self.mixed([shape, *given])
+
+    def test(self, shape: Shape, name: str, arguments: list[nodes.Expr]) -> None:
+        _known(name, self.environment.tests, "test")
+        if name == "like" and shape.is_url:
+            raise Misnamed("a pattern could match any part of a URL. Match its host: (url | host) is like(...).")
+        for argument in arguments if name in _COMPARISONS else ():
+            self.choice(shape, argument)
+
+    def compare(self, left: nodes.Expr, operator: str, right: nodes.Expr) -> None:
+        ours, theirs = self.shape(left), self.shape(right)
+        if operator in _COMPARISONS:
+            self.choice(ours, right)
+        if operator in ("eq", "ne"):
+            self.choice(theirs, left)
+        elif theirs.fields and isinstance(name := _constant(left), str):
+            self.field(theirs, name)
+
+    def choice(self, shape: Shape, node: nodes.Expr) -> None:
+        for value in map(_constant, node.items if isinstance(node, nodes.List | nodes.Tuple) else [node]):
+            if shape.choices and isinstance(value, str) and value not in shape.choices:
+                near = suggestion(value, shape.choices) or f" It is one of {', '.join(filter(None, shape.choices))}."
+                raise Misnamed(f'that field is never "{value}".{near}')
+
+
+_METHODS = [name for kind in (str, dict) for name in dir(kind) if not name.startswith("_")]

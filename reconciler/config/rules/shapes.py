@@ -1,0 +1,75 @@
+"""What the schema says may be found at each level of the file, so that a rule can be checked without any object."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from types import UnionType
+from typing import Annotated, Any, Literal, get_args, get_origin
+
+from reconciler.base.address import Address
+from reconciler.kinds.registry import ROOT, Level
+from reconciler.resources.shape import VALUE
+from reconciler.resources.spec import Spec, TextSpec
+from reconciler.resources.urls import Url
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    """A block with `fields`, a mapping of any key to `member`, or else a plain value. A list has its items' shape."""
+
+    fields: Mapping[str, Shape] = field(default_factory=dict)
+    member: Shape | None = None
+    choices: tuple[str, ...] = ()
+    is_url: bool = False
+
+    def names(self) -> set[str]:
+        """Of the fields at any depth."""
+        inner = [*self.fields.values(), *filter(None, [self.member])]
+        return set(self.fields).union(*(shape.names() for shape in inner))
+
+
+PLAIN = Shape()
+FREE = Shape()
+"""The schema does not say what it holds."""
+
+
+def subjects(node: Level = ROOT, path: Address = ()) -> Iterator[tuple[Address, Level]]:
+    """What a rule can be about: each kind, and each level that holds several, such as an organization."""
+    for key, child in node.children.items():
+        if "*" not in child.children:
+            yield (*path, key), child
+        yield from subjects(child, (*path, key))
+
+
+def shape_of(node: Level) -> Shape:
+    if members := node.children.get("*"):
+        return Shape(member=shape_of(members))
+    fields = {key: shape_of(child) for key, child in node.children.items()}
+    if not (kind := node.kind):
+        return Shape(fields)
+    own = _of_spec(kind.spec).fields
+    if kind.is_scalar:
+        return own[VALUE]
+    urls = {name: Shape(is_url=True) for name in own if isinstance(kind.field(name), Url)}
+    return Shape({**own, **urls, **fields})
+
+
+@cache
+def _of_spec(spec: type[Spec]) -> Shape:
+    fields = {info.alias or name: _of_type(info.annotation) for name, info in spec.model_fields.items()}
+    if issubclass(spec, TextSpec):
+        del fields["file"]  # a rule sees the text
+    return Shape(fields)
+
+
+def _of_type(annotation: Any) -> Shape:
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin in (Annotated, UnionType, list):
+        return _of_type(arguments[0])
+    if origin is Literal:
+        return Shape(choices=arguments)
+    if origin is dict:
+        return Shape(member=_of_type(arguments[1]))
+    if isinstance(annotation, type) and issubclass(annotation, Spec):
+        return _of_spec(annotation)
+    return FREE if annotation is Any else PLAIN
