@@ -31,6 +31,7 @@ def isolated(monkeypatch, tmp_path, tmp_path_factory):
         if name.startswith(("CODER_", "RECONCILER_", "GITHUB_", "GIT_")) or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("CODER_CONFIG_DIR", str(tmp_path_factory.getbasetemp() / "no-login"))
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.getbasetemp() / "state"))
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     monkeypatch.setattr(client, "PAUSES", (0, 0, 0))
     monkeypatch.chdir(tmp_path)

@@ -2,10 +2,11 @@
 
 import json
 
-from tests.dashboard import EXPERIMENTAL, SETTING_DEFAULTS, SKILLS
+from tests.dashboard import SETTING_DEFAULTS, SKILLS
 from tests.generators import CONTEXTS
 
 BASE = "/api/v2/organizations/default"
+PROJECTS = "/api/experimental/organizations/default/chats/projects"
 INSIDE = "organizations.default"
 # An object that is made anew gets new ones.
 GENERATED = {"id", "created_at", "updated_at", "created_by", "updated_by", "project_id", "external_id"}
@@ -29,12 +30,13 @@ def readable_state(coder):
     add("plan_mode_instructions", coder.call("GET", coder.config_path("plan-mode-instructions")))
     for name in SETTING_DEFAULTS:
         add(f"settings.{name.replace('-', '_')}", coder.call("GET", coder.config_path(name)))
-    add("settings.advisor", coder.call("GET", f"{EXPERIMENTAL}/advisor"))
+    add("settings.advisor", coder.call("GET", coder.moved_path("advisor")))
 
     providers, models = {}, {}
     for name, row in coder.providers().items():
         providers[row["id"]] = name
         settings = {key: value for key, value in (row.get("settings") or {}).items() if key not in GENERATED}
+        settings = {"protocol": "invoke-model"} | {key: value for key, value in settings.items() if value}
         add(f"providers.{name}", row, settings=settings, api_keys=sorted(key["masked"] for key in row["api_keys"]))
     for row in coder.model_list():
         provider = providers.get(row["ai_provider_id"], row["ai_provider_id"])
@@ -51,12 +53,22 @@ def readable_state(coder):
             model = models.get(row["model_config_id"], row["model_config_id"])
             add(f"{INSIDE}.model_overrides.{row['context']}", row, model_config_id=model)
     for slug, row in coder.servers().items():
-        add(f"{INSIDE}.mcp_servers.{slug}", row, **access(coder.servers_path(), row))
+        tools = {name: sorted(set(row[name] or ())) for name in ("tool_allow_list", "tool_deny_list")}
+        add(f"{INSIDE}.mcp_servers.{slug}", row, **tools, **access(coder.servers_path(), row))
     allowed = coder.allowed_templates()
     for name, row in coder.templates().items():
         add(f"{INSIDE}.templates.{name}", {"description": row["description"], "agents_allowed": name in allowed})
     for row in coder.call("GET", SKILLS):
         add(f"personal_skills.{row['name']}", coder.call("GET", f"{SKILLS}/{row['name']}"))
+    if coder.box and coder.box.version == "2.39":
+        add(f"{INSIDE}.system_prompt", coder.call("GET", f"{BASE}/chats/config/system-prompt"))
+        for project in coder.call("GET", "/api/experimental/chats/projects"):
+            address, path = f"{INSIDE}.projects.{project['name']}", f"{PROJECTS}/{project['id']}"
+            add(address, project, instructions=coder.call("GET", f"{path}/instructions")["instructions"])
+            for row in coder.call("GET", f"{path}/skills"):
+                add(f"{address}.skills.{row['name']}", coder.call("GET", f"{path}/skills/{row['name']}"))
+            for row in coder.call("GET", f"{path}/memories"):
+                add(f"{address}.memories.{row['name']}", row)
     return {address: sorted(rows, key=lambda row: json.dumps(row, sort_keys=True)) for address, rows in state.items()}
 
 

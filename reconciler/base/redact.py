@@ -50,6 +50,12 @@ def protect(secret: str, name: str) -> None:
         _known, _hidden = forms | _known, _hidden | forms
 
 
+def also_hide(*texts: str) -> None:
+    """For what may be a secret: it is not printed, and what is stored does not depend on it."""
+    global _hidden
+    _hidden = {form: "a credential" for text in texts if len(text) >= SHORT for form in spellings(text)} | _hidden
+
+
 def known_secrets() -> dict[str, str]:
     return _known
 

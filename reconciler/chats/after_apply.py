@@ -7,8 +7,8 @@ from reconciler.base.terminal import say, show
 from reconciler.chats.output import as_data, print_report
 from reconciler.chats.results import Report
 from reconciler.engine.apply import Outcome
-from reconciler.engine.backup import Backup
 from reconciler.engine.plan import Plan
+from reconciler.engine.undo.backup import Backup
 from reconciler.render.data import plan_data
 from reconciler.render.output import Output
 from reconciler.render.sections import undo_lines

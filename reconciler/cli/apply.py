@@ -4,12 +4,14 @@ import click
 
 from reconciler.cli import options
 lazy from reconciler.chats.after_apply import TestedOutput
+lazy from reconciler.config.backups import is_backup
 lazy from reconciler.config.load import load
 lazy from reconciler.engine.plan import Options
 lazy from reconciler.operations.apply import apply, apply_saved
 lazy from reconciler.operations.apply_and_test import apply_and_test
 lazy from reconciler.operations.connection import Connection
 lazy from reconciler.operations.history import chosen_history
+lazy from reconciler.operations.undo import undo
 lazy from reconciler.render.output import Output
 
 
@@ -62,6 +64,8 @@ def command(
     if file:
         return apply_saved(file, environment, connection, output).exit_code
     chosen = Options(targets, rotate, allow_delete, overwrite_drift, overwrite, unattended=auto_approve)
+    if is_backup(config) and not (environment or base or record or rotate or test):
+        return undo(config, chosen, connection, output).exit_code
     desired = load(config, environment)
     history = chosen_history(desired, base, record) if record or base is not None else ()
     if not test:

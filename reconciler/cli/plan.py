@@ -3,12 +3,14 @@ from pathlib import Path
 import click
 
 from reconciler.cli import options
+lazy from reconciler.config.backups import is_backup
 lazy from reconciler.config.load import load
 lazy from reconciler.engine.offline import plan_offline
 lazy from reconciler.engine.plan import Options
 lazy from reconciler.operations.connection import Connection
 lazy from reconciler.operations.history import chosen_history, history_of
 lazy from reconciler.operations.plan import plan
+lazy from reconciler.operations.undo import plan_undo
 lazy from reconciler.operations.validate import load_all
 lazy from reconciler.render.output import Output
 
@@ -53,6 +55,8 @@ def command(
     chosen, output = Options(targets, rotate), Output(format_)
     if offline and base is not None:
         plans = [plan_offline(desired, history_of(desired, base), chosen) for desired in load_all(config, environment)]
+    elif is_backup(config) and not (environment or base or record or rotate or out):
+        plans = [plan_undo(config, chosen, Connection(verbose, timeout))]
     else:
         desired = load(config, environment)
         history = chosen_history(desired, base, record)[0] if record or base is not None else None

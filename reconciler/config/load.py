@@ -10,6 +10,7 @@ from reconciler.base.variables import protect_values
 from reconciler.base.words import suggestion
 from reconciler.coder.credentials import normal_url
 from reconciler.coder.text import is_id
+from reconciler.config.backups import BACKUP_FILE
 from reconciler.config.binding import bind_team_files, broken_rules
 from reconciler.config.cases import read_cases, unknown_models
 from reconciler.config.declarations import Declarations
@@ -26,6 +27,8 @@ from reconciler.resources.shape import Undeclared
 
 
 def load(path: Path, environment: str | None = None, *, bound: bool = True) -> Desired:
+    if path.name == BACKUP_FILE:
+        raise ReconcilerError(f"{path} is a backup. Give it to `plan -c` or `apply -c`, with at most --target.")
     files = Files(path)
     problems: list[Problem] = []
     return load_from(files, read_main(files, problems), environment, problems, bound=bound)

@@ -3,17 +3,18 @@
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import zip_longest
 
-from reconciler.base.errors import NoAnswer, ReconcilerError
+from reconciler.base.errors import CoderError, NoAnswer, ReconcilerError
 from reconciler.base.terminal import say
 from reconciler.base.threads import concurrently
 from reconciler.base.words import listed
 from reconciler.engine.compare import differing, field_change
 from reconciler.engine.findings import by_section
 from reconciler.engine.freshness import Watch, counterpart
+from reconciler.engine.hold import hold_dependents
 from reconciler.kinds.registry import kind_at
 from reconciler.resources.change import Change
 from reconciler.resources.finding import Finding
@@ -26,6 +27,7 @@ lazy from reconciler.base.trees import differences
 ONE_AT_A_TIME_UP_TO = 10
 MOST_AT_ONCE = 24
 MOST_IN_ONE_SECTION = 10  # they take turns on a lock in Coder, each holding a database connection
+REFUSED = (400, 403, 404, 409, 413, 422)
 
 
 @dataclass
@@ -54,8 +56,17 @@ class Outcome:
 
 
 class Applier:
-    def __init__(self, live: Live, changes: Sequence[Change], progress: Callable[[Outcome, Change], None]) -> None:
-        self.live, self.progress = live.expecting(changes), progress
+    """With `restoring`, a write that Coder refuses stops only what depends on it."""
+
+    def __init__(
+        self,
+        live: Live,
+        changes: Sequence[Change],
+        progress: Callable[[Outcome, Change], None],
+        *,
+        restoring: bool = False,
+    ) -> None:
+        self.live, self.progress, self.restoring = live.expecting(changes), progress, restoring
         self.watch = Watch(self.live)
         self.outcome = Outcome(changes)
         self.in_flight: set[Change] = set()
@@ -84,13 +95,20 @@ class Applier:
             for change in self.outcome.changes:
                 stages.setdefault(kind_of(change).stage(self.live, change), []).append(change)
             for _, changes in sorted(stages.items()):
-                concurrently(self._run_lane, self._lanes(changes), MOST_AT_ONCE)
+                concurrently(self._run_lane, self._lanes(self._unblocked(changes)), MOST_AT_ONCE)
             if not self.outcome.interrupted:
                 self._read_back()
         except Exception as error:
             self.outcome.unconfirmed = _describe(error)
         finally:
             finished.set()
+
+    def _unblocked(self, changes: list[Change]) -> list[Change]:
+        if not self.outcome.failed:
+            return changes
+        marked = [replace(c, held="It failed.") if c in self.outcome.failed else c for c in self.outcome.changes]
+        blocked = {change.address for change in hold_dependents(marked) if change.held}
+        return [change for change in changes if change.address not in blocked]
 
     def _lanes(self, changes: list[Change]) -> list[list[Change]]:
         if len(self.outcome.changes) <= ONE_AT_A_TIME_UP_TO:
@@ -108,7 +126,9 @@ class Applier:
             try:
                 result = self._carry_out(change)
             except Exception as error:
-                self.stopping, failure = True, _describe(error)
+                failure = _describe(error)
+                if not (self.restoring and _concerns_one_object(error)):
+                    self.stopping = True
             with self.lock:
                 if failure:
                     self.outcome.failed[change] = failure
@@ -164,6 +184,12 @@ class Applier:
             with suppress(ReconcilerError):
                 self.outcome.tidied += [finding for finding in self.outcome.interim if not _is_live(now, finding)]
             return
+        # Nothing but its id tells a new object from a twin.
+        ids = {c.address: item.id for c, item in self.outcome.done.items() if item and not c.have}
+        now.declared = {
+            section: [replace(item, id=ids[item.address]) if item.address in ids else item for item in items]
+            for section, items in now.declared.items()
+        }
         now.fetch(by_section(changes))
         found = {c: now.find(c.kind, c.address) if c.want else counterpart(now, c) for c in changes}
         written = {change: item for change, item in found.items() if item and change.want}
@@ -174,6 +200,10 @@ class Applier:
             except ReconcilerError as error:
                 del self.outcome.done[change]
                 self.outcome.failed[change] = str(error)
+
+
+def _concerns_one_object(error: Exception) -> bool:
+    return error.status in REFUSED if isinstance(error, CoderError) else isinstance(error, ReconcilerError)
 
 
 def _is_live(live: Live, interim: Finding) -> bool:

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 
 from reconciler.base import variables
 from reconciler.base.address import Patterns, organization_of
-from reconciler.base.redact import VARIABLE_PREFIX
+from reconciler.base.redact import VARIABLE_PREFIX, conceal
 from reconciler.coder.server import Server
 from reconciler.config.desired import Desired
 from reconciler.engine.plan import Note
@@ -17,28 +18,18 @@ from reconciler.resources.finding import Sort
 from reconciler.resources.item import Declared, Found, Item
 from reconciler.resources.kind import kind_of
 from reconciler.resources.live import Live
+from reconciler.resources.secrets import FULL_MASK, KeyPool
 from reconciler.resources.shape import Section, Undeclared, Values
 
 
-class Exporter:
-    """`known` gives the ways in which files have written an object, so that its variables keep their names."""
-
-    def __init__(self, known: Callable[[Found], Sequence[Values]] = lambda _: (), taken: Iterable[str] = ()) -> None:
-        self.known = known
+class VariableNames:
+    def __init__(self, taken: Iterable[str] = ()) -> None:
         self.taken = set(taken)
 
-    def item(self, live: Found) -> Declared:
-        known, values = self.known(live), {}
-        for name, value in live.values.items():
-            texts = [earlier[name] for earlier in known if name in earlier]
-            written = live.kind.field(name).exported(value, texts, lambda words: self._new_variable(live, words))
-            if written is not None:
-                values[name] = written
-        return Declared(live.kind, live.address, live.kind.exported(values))
-
-    def _new_variable(self, item: Item, words: str) -> str:
+    def new(self, item: Item, words: str) -> str:
+        """A reference to a variable that is not in use. Nothing of a name that holds a secret goes into it."""
         organization = organization_of(item.address)
-        parts = [organization if organization != DEFAULT else None, item.key, words]
+        parts = [organization if organization != DEFAULT else None, conceal(item.key), words]
         stem = VARIABLE_PREFIX + re.sub(r"[^A-Z0-9]+", "_", "_".join(filter(None, parts)).upper()).strip("_")
         name, number = stem, 1
         while name in self.taken:
@@ -46,6 +37,35 @@ class Exporter:
             name = f"{stem}_{number}"
         self.taken.add(name)
         return variables.reference(name)
+
+
+class Exporter:
+    """`known` gives the ways in which files have written an object, so that its variables keep their names."""
+
+    def __init__(self, known: Callable[[Found], Sequence[Values]] = lambda _: (), taken: Iterable[str] = ()) -> None:
+        self.known, self.names = known, VariableNames(taken)
+        self.keys: dict[str, str] = {}
+        """The variable of each provider key so far, by its mask."""
+
+    def item(self, live: Found) -> Declared:
+        known, values = self.known(live), {}
+        for name, value in live.values.items():
+            field, texts = live.kind.field(name), [earlier[name] for earlier in known if name in earlier]
+            if isinstance(field, KeyPool) and not texts:
+                written: Any = [self._key(live, field, mask, value) for mask in value]
+            else:
+                written = field.exported(value, texts, lambda words: self.names.new(live, words))
+            if written is not None:
+                values[name] = written
+        return Declared(live.kind, live.address, live.kind.exported(values))
+
+    def _key(self, live: Found, field: KeyPool, mask: str, pool: list[str]) -> str:
+        """Providers share a variable where the mask shows enough of the key to tell that it is the same."""
+        if len(mask) < FULL_MASK or pool.count(mask) > 1:
+            return self.names.new(live, field.words)
+        if mask not in self.keys:
+            self.keys[mask] = self.names.new(live, field.words)
+        return self.keys[mask]
 
     def sections(
         self, live: Live, sections: Iterable[Section], chosen: Callable[[Found], bool] = lambda _: True

@@ -39,7 +39,7 @@ def hold(seen: Observation, found: Diff) -> Diff:
         changes.append(replace(change, origin=origin, held=reason) if origin or reason else change)
     sending = {change.name for change in changes if any(field.resend for field in change.fields.values())}
     unsent = [note for note in found.unsent if note.address not in sending]
-    return found._replace(changes=_hold_dependents(changes), unsent=unsent)
+    return found._replace(changes=hold_dependents(changes), unsent=unsent)
 
 
 def _flag(flag: str, change: Change) -> str:
@@ -137,7 +137,7 @@ def _with_secrets(change: Change) -> Change:
     return replace(change, fields={**change.fields, **again})
 
 
-def _hold_dependents(changes: Sequence[Change]) -> list[Change]:
+def hold_dependents(changes: Sequence[Change]) -> list[Change]:
     waiting = [change.address for change in changes if change.held]
     by_address = {change.address: change for change in changes}
     dependents: dict[Address, list[Address]] = {}

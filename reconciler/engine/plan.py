@@ -20,6 +20,7 @@ class Options(NamedTuple):
     destroy: bool = False
     drift: bool = False  # only report: what could not be written is still a difference
     writing: bool = False  # check that the token and the secrets suffice
+    restoring: bool = False  # an undo: what was live may be written, and one failure does not stop the rest
 
 
 class Note(NamedTuple):
@@ -64,7 +65,9 @@ class Plan:
     unsent: Sequence[Note] = ()
     """Objects with a secret that may be new and is not sent, each with the flag that sends it."""
     skipped: Sequence[Note] = ()
-    """What `destroy` leaves unless --target names it."""
+    """What `destroy` leaves unless --target names it, and what an undo cannot restore."""
+    lasting: Sequence[Note] = ()
+    """What no undo of this plan brings back. Set by `apply`."""
     kept: Sequence[Note] = ()
     """Counts of live objects in collections that are never complete."""
     released: Sequence[Released] = ()

@@ -29,10 +29,8 @@ lazy from reconciler.engine.unmanaging import released
 def review(seen: Observation, found: Diff) -> Plan:
     desired, options, base, server = seen.desired, seen.options, seen.base, seen.live.server
     found = guard_stored_secrets(seen, found)
-    changes = _asked_of_server(seen, explained(found.changes, seen.live))
+    changes = examined(seen, found.changes)
     changes = list(map(as_it_happened, changes)) if options.drift else changes
-    if options.writing:
-        changes = [change if change.held else change.adding(_unsendable(change)) for change in changes]
     changes = [change if _would_run(seen, change) else _refusals_as_notes(change) for change in changes]
     if problems := [change.problem(finding.text) for change in changes for finding in change.found(Sort.REFUSAL)]:
         raise Invalid(problems)
@@ -63,6 +61,20 @@ def review(seen: Observation, found: Diff) -> Plan:
         owner=server.me()["username"] if any(section.kind.personal for section in seen.sections) else None,
     )
     return with_rules(plan, seen)
+
+
+def examined(seen: Observation, found: Sequence[Change]) -> list[Change]:
+    """The same changes, in the same order, with all their findings."""
+    changes = explained(found, seen.live)
+    if seen.options.restoring:  # an odd value was live once, so it may be again
+        changes = [
+            replace(c, findings=tuple(f for f in c.findings if not (f.sort is Sort.REFUSAL and f.fields)))
+            for c in changes
+        ]
+    changes = _asked_of_server(seen, changes)
+    if not seen.options.writing:
+        return changes
+    return [change if change.held else change.adding(_unsendable(change)) for change in changes]
 
 
 def _asked_of_server(seen: Observation, changes: Sequence[Change]) -> list[Change]:

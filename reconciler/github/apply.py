@@ -9,9 +9,9 @@ from reconciler.chats import TOKEN_VARIABLE
 from reconciler.config.desired import NOTHING_YET, Desired
 from reconciler.config.history import committed_as
 from reconciler.config.load import load
-from reconciler.engine.backup import Backup
 from reconciler.engine.plan import Options, Plan
 from reconciler.engine.record import Record
+from reconciler.engine.undo.backup import Backup
 from reconciler.github.drift import close_moved_issue, find_drift, keep_issue
 from reconciler.github.git import Checkout
 from reconciler.github.job import ERROR_LIMIT, Job, variable

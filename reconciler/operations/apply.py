@@ -8,11 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from reconciler.base.errors import Invalid, ReconcilerError
+from reconciler.base.errors import Invalid, Problem, ReconcilerError
 from reconciler.base.threads import concurrently
+from reconciler.base.variables import unresolved
 from reconciler.config.desired import Desired
 from reconciler.engine.apply import Applier, Outcome
-from reconciler.engine.backup import Backup, back_up
 from reconciler.engine.diff import Diff, check_flags, diff
 from reconciler.engine.findings import by_section
 from reconciler.engine.freshness import edits_since, other_server, stale
@@ -20,6 +20,8 @@ from reconciler.engine.hold import hold
 from reconciler.engine.observe import Observation, observe
 from reconciler.engine.plan import Options, Plan
 from reconciler.engine.review import review
+from reconciler.engine.undo.backup import Backup, back_up, leave_out
+from reconciler.engine.undo.capture import Captured, capture
 from reconciler.operations.connection import Connection
 from reconciler.render.output import Output
 lazy from reconciler.engine.lineage import History
@@ -35,7 +37,8 @@ class Applied(NamedTuple):
 
     @property
     def exit_code(self) -> int:
-        return 1 if not self.outcome.succeeded else 2 if self.plan.held else 0
+        left = self.plan.held or (self.plan.options.restoring and self.plan.skipped)
+        return 1 if not self.outcome.succeeded else 2 if left else 0
 
 
 def apply(
@@ -46,6 +49,8 @@ def apply(
     history: History | None = None,
     recorder: Recorder | None = None,
 ) -> Applied:
+    if problems := [] if options.destroy else list(map(Problem, unresolved(desired.variables()))):
+        raise Invalid(problems)
     with connection.open(desired.url, writable=True) as server:
         seen = observe(server, desired, options._replace(writing=True), history)
         check_flags(seen)
@@ -56,12 +61,22 @@ def apply(
             if recorder:  # what it found equal is applied all the same
                 recorder.keep(advance(seen, recorder.commit, found.changes))
             raise
-        output.before_apply(plan)
-        if plan.writes and not options.unattended:
-            deployment = server.deployment_id()
-            output.confirm(plan)
-            seen = _seen_again(seen, found, plan, deployment)
-        return _write(seen, plan, output, recorder)
+        return carry_out(seen, plan, output, found, recorder)
+
+
+def carry_out(
+    seen: Observation, plan: Plan, output: Output, found: Diff | None = None, recorder: Recorder | None = None
+) -> Applied:
+    """Without `found` the plan is a saved one, which was agreed to already."""
+    captured = capture(seen, plan)
+    plan = replace(plan, lasting=captured.lasting)
+    output.before_apply(plan)
+    if plan.writes and found and not plan.options.unattended:
+        deployment = seen.live.server.deployment_id()
+        output.confirm(plan)
+        seen = _seen_again(seen, found, plan, deployment)
+        captured = capture(seen, plan)
+    return _write(seen, plan, captured, output, recorder)
 
 
 def _seen_again(seen: Observation, found: Diff, plan: Plan, deployment: str) -> Observation:
@@ -84,22 +99,23 @@ def apply_saved(path: Path, environment: str | None, connection: Connection, out
     if environment not in (None, saved.environment):
         raise ReconcilerError(f"{path} is a plan for {saved.environment or saved.url}, not for {environment}.")
     with connection.open(saved.url, writable=True) as server:
-        seen, plan = resume(saved, server)
-        output.before_apply(plan)
-        return _write(seen, plan, output)
+        return carry_out(*resume(saved, server), output)
 
 
-def _write(seen: Observation, plan: Plan, output: Output, recorder: Recorder | None = None) -> Applied:
+def _write(seen: Observation, plan: Plan, captured: Captured, output: Output, recorder: Recorder | None) -> Applied:
     outcome, backup, writes, changes = Outcome([]), None, plan.writes, [*plan.changes, *plan.resends]
-    if writes:
-        backup = back_up(seen, plan)
+    if captured.entries:
+        backup = back_up(captured, plan)
         output.backed_up(backup)
+    if writes:
         if recorder:  # first, since the process may be killed at any write
             interim = (finding for change in writes for finding in change.interim)
             recorder.keep(advance(seen, recorder.commit, changes, tried=writes, interim=interim))
         with _termination_as_interrupt():
-            outcome = Applier(seen.live, writes, output.progress).run()
+            outcome = Applier(seen.live, writes, output.progress, restoring=plan.options.restoring).run()
     try:
+        if backup and not outcome.succeeded:
+            leave_out(backup, captured, plan, (c for c in writes if outcome.status(c) == "not_tried"))
         output.after_apply(plan, outcome, backup)
     finally:
         if recorder:

@@ -3,13 +3,14 @@
 import json
 from typing import Any
 
+from reconciler.base.redact import hide, map_texts
 from reconciler.config.filling import filled
 from reconciler.engine.plan import Plan
 from reconciler.resources.change import Change
 from reconciler.resources.shape import Values
 from reconciler.resources.urls import WithVariables
 lazy from reconciler.engine.apply import Outcome
-lazy from reconciler.engine.backup import Backup
+lazy from reconciler.engine.undo.backup import Backup
 
 FORMAT_VERSION = 1
 
@@ -18,7 +19,7 @@ def _before(change: Change, plan: Plan) -> Values:
     """Safe to print. Offline, the base's declaration stands in for the live object."""
     if not plan.server_version:
         return change.before
-    written = change.want.values if change.want else {}
+    written = change.want.values if change.want and not plan.options.restoring else {}
 
     def shown(name: str, value: Any) -> Any:
         field = change.kind.field(name)
@@ -28,6 +29,14 @@ def _before(change: Change, plan: Plan) -> Values:
         return field.outline(value) if value and isinstance(field, WithVariables) else field.shown(value, ())
 
     return {name: safe for name, value in change.before.items() if (safe := shown(name, value)) is not None}
+
+
+def _wanted(change: Change, plan: Plan) -> Values:
+    """What an undo declares comes from the server, and not from a file."""
+    values, field = change.want.values if change.want else {}, change.kind.field
+    if not plan.options.restoring:
+        return values
+    return {name: value if field(name).secret else field(name).shown(value, ()) for name, value in values.items()}
 
 
 def _whole(change: Change, values: Values) -> Any:
@@ -48,7 +57,7 @@ def _change(change: Change, plan: Plan, outcome: Outcome | None) -> dict[str, An
             for name, field in change.fields.items()
         ],
         "before": _whole(change, before) if change.have else None,
-        "after": _whole(change, kept | change.want.values) if change.want else None,
+        "after": _whole(change, kept | _wanted(change, plan)) if change.want else None,
         "notes": change.notes,
         "origin": change.origin,
         "held": change.held or None,
@@ -60,7 +69,7 @@ def _change(change: Change, plan: Plan, outcome: Outcome | None) -> dict[str, An
 
 
 def plan_data(plan: Plan, outcome: Outcome | None = None, backup: Backup | None = None) -> dict[str, Any]:
-    lists = ("destinations", "warnings", "unverified", "unsent", "skipped", "kept", "released")
+    lists = ("destinations", "warnings", "unverified", "unsent", "skipped", "kept", "released", "lasting")
     about_rules = ("rules_changed", "violations")
     data: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
@@ -82,7 +91,8 @@ def plan_data(plan: Plan, outcome: Outcome | None = None, backup: Backup | None 
             data[status] = [change.name for change in outcome.changes if outcome.status(change) == status]
         data |= {"interrupted": outcome.interrupted, "error": outcome.unconfirmed or None}
         data["backup"] = backup and backup._asdict() | {"path": str(backup.path)}
-    return data
+    hidden: dict[str, Any] = map_texts(data, hide)  # it also goes to files, and a name may hold a secret
+    return hidden
 
 
 def render_json(plan: Plan, outcome: Outcome | None = None, backup: Backup | None = None) -> str:

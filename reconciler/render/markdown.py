@@ -16,7 +16,7 @@ from reconciler.render.lines import guide, has_happened, remark
 from reconciler.render.sections import Block
 from reconciler.resources.change import Change
 lazy from reconciler.engine.apply import Outcome
-lazy from reconciler.engine.backup import Backup
+lazy from reconciler.engine.undo.backup import Backup
 
 _RESERVE = 500  # for a block's frame, and the line that says what was cut
 _LONGEST_CUT_LINE = 1000

@@ -15,7 +15,7 @@ from reconciler.render.lines import SIGNS
 from reconciler.render.text import Text
 from reconciler.resources.change import Change
 lazy from reconciler.engine.apply import Outcome
-lazy from reconciler.engine.backup import Backup
+lazy from reconciler.engine.undo.backup import Backup
 lazy from reconciler.render.data import plan_data, render_json
 lazy from reconciler.render.markdown import code, render_outcome, render_plan
 

@@ -10,7 +10,7 @@ from reconciler.render.alike import joined_notes
 from reconciler.render.lines import SIGNS, has_happened
 from reconciler.resources.change import Change
 lazy from reconciler.engine.apply import Outcome
-lazy from reconciler.engine.backup import Backup
+lazy from reconciler.engine.undo.backup import Backup
 
 MOST_UNVERIFIED = 3
 
@@ -77,6 +77,7 @@ def closing_blocks(plan: Plan) -> list[Block]:
         Block("Yours, and left alone", note_lines(plan.kept)),
         Block("Not verified, since Coder hides the value or its variable is not set", unverified),
         Block("Secret variables that this change newly needs", list(plan.new_variables)),
+        Block("An undo cannot bring back", note_lines(plan.lasting)),
     ]
     return [block for block in blocks if block.entries]
 
@@ -109,13 +110,9 @@ def context(plan: Plan) -> list[str]:
 
 
 def undo_lines(backup: Backup) -> list[str]:
-    lines = [f"Backup: {backup.path}"]
-    if backup.undo:
-        lines += ["To undo this run:", f"  {backup.undo}"]
+    lines = [f"Backup: {backup.path}", "To undo this run:", f"  {backup.undo}"]
     if backup.variables:
         lines.append(f"Undoing it needs {listed(backup.variables)}.")
-    if backup.lasting:
-        lines.append(f"A backup cannot bring back {'; '.join(backup.lasting)}.")
     return [visible_line(line) for line in lines]
 
 

@@ -106,6 +106,9 @@ class Headers(Secret):
         return {name: variables.expand(value) for name, value in written.items()}
 
 
+FULL_MASK = len("abcd...wxyz")
+
+
 def mask(key: str) -> str:
     """A provider's key as Coder reports it."""
     shown = 4 if len(key) >= 20 else 2 if len(key) >= 10 else 1 if len(key) >= 5 else 0
@@ -138,6 +141,12 @@ class KeyPool(Secret):
     def exported(self, live: Any, known: Sequence[Any], new_variable: NewVariable) -> Any:
         fitting = (written for written in known if self.compare(live, written) is not Verdict.DIFFERENT)
         return next(fitting, None) or [new_variable(self.words) for _ in live]
+
+    def as_stored(self, live: Sequence[str], keys: Sequence[str]) -> list[str]:
+        """Those of the written keys that make up the live pool. Empty unless each mask is of exactly one of them."""
+        values = {variables.expand(key): key for key in keys if not variables.unset(variables.names(key))}
+        pool = [key for value, key in values.items() if mask(value) in live and mask(value) != mask("")]
+        return pool if self.compare(live, pool) is Verdict.SAME else []
 
     @override
     def templates(self, written: Any) -> list[str]:

@@ -3,7 +3,6 @@
 import json
 import os
 import random
-import shlex
 
 import pytest
 
@@ -75,24 +74,3 @@ def assert_live(coder, file):
                 slug: (server["auth_type"], trim(server.get("description", "")))
                 for slug, server in block["mcp_servers"].items()
             }
-
-
-@pytest.mark.parametrize("seed", range(200, 200 + int(os.environ.get("CONVERGENCE_SEEDS", "5"))))
-def test_the_printed_command_undoes_any_apply(coder, run, seed):
-    rng = random.Random(seed)
-    version = coder.box.version if coder.box else "2.36"
-    first, second = (random_file(rng, version, ["default"]) for _ in range(2))
-    write_data(first)
-    run("apply", "--auto-approve", env=SECRETS)
-    run("import", "--out", "before", "--target", "*", "--target", "personal_skills")
-    if "custom_headers" in str(first):  # Coder hides their names, so no backup could make such a server anew
-        second["organizations"]["default"].pop("mcp_servers", None)
-
-    write_data(second)
-    backup = json.loads(run("apply", "--format", "json", input="yes\n", env=SECRETS).stdout)["backup"]
-    needed = {name: SECRETS.get(name, f"restored-{name}") for name in backup["variables"]}
-    run(*shlex.split(backup["undo"])[1:], "--auto-approve", env=needed)
-
-    left = json.loads(run("plan", "-c", "before/coder-agents.yaml", "--format", "json").stdout)["changes"]
-    assert [(c["address"], f["name"]) for c in left for f in c["fields"] if not f["secret"]] == []
-    assert {change["action"] for change in left} <= {"update"}

@@ -25,7 +25,7 @@ def test_from_pull_request_to_closed_issue(coder, runner, hub):
     runner.push()
     (backup,) = runner.run("apply").artifacts.values()
     assert (coder.prompt()["system_prompt"], list(coder.servers())) == ("Be brief and kind.", ["wiki"])
-    assert "tickets" in backup["coder-agents.yaml"]
+    assert "tickets" in backup["backup.json"]
     assert hub.issues == []
 
     coder.set_prompt("Never deploy on a Friday.")
