@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../../schemas/config.schema.json
-# Every kind once. It needs Coder 2.39 with the chat-advisor and chat-virtual-desktop experiments.
+# Every kind once, with newer.yaml. It needs Coder 2.39 with the chat-advisor and chat-virtual-desktop experiments.
 version: 1
 
 system_prompt:
@@ -30,9 +30,6 @@ providers:
       protocol: mantle
       access_key: ${RECONCILER_AWS_KEY_ID}
       access_key_secret: ${RECONCILER_AWS_SECRET}
-
-model_prices:
-  anthropic/claude-sonnet-4-5: {input: 2.70, output: 13.50, cache_read: 0.27, cache_write: 3.375}
 
 organizations:
   default:

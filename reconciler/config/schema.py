@@ -24,6 +24,7 @@ _CONTAINERS = {
     ORGANIZATIONS: "Organizations, by name, or `default` for the default one.",
     "*": "What is managed in one organization.",
     "model_overrides": "The model for each kind of work. One that is left out is left alone.",
+    "budgets": "Monthly spending limits, in dollars. They need a licence.",
 }
 _STRINGS = {"type": "array", "items": {"type": "string"}}
 _HEADER: dict[str, Schema] = {

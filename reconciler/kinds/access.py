@@ -1,4 +1,4 @@
-"""Who may see and use a model or an MCP server, by group and user name."""
+"""Who may see and use a model, an MCP server or a skill, by group and user name."""
 
 from collections.abc import Iterator
 
@@ -20,12 +20,16 @@ Grants = dict[str, dict[str, str]]
 """`groups` and `users`, each from name to id. What has no name any more goes by its id."""
 
 
+def group_name(name: str) -> str:
+    return EVERYONE if name.lower() == "everyone" else name
+
+
 class AccessSpec(Spec):
     groups: list[Trimmed] = about("Groups of this organization. Everyone is all of its members.", [])
     users: list[Trimmed] = about("User names.", [])
 
     def normal(self) -> Values:
-        groups = {EVERYONE if name.lower() == "everyone" else name for name in self.groups}
+        groups = set(map(group_name, self.groups))
         return {"groups": sorted(groups), "users": sorted({name.lower() for name in self.users})}
 
 
@@ -40,7 +44,7 @@ def directory(server: Server, organization: Organization, who: str) -> dict[str,
     try:
         rows = server.rows(f"{base}/groups")
     except CoderError as error:
-        if not (lacks_route(error) or (error.status == 403 and "Premium" in error.reason)):
+        if not (lacks_route(error) or error.status == 403):  # a list is filtered by role, so 403 is for the licence
             raise
         rows = []
     return {row["name"]: row["id"] for row in rows} | {EVERYONE: organization.id}
@@ -85,8 +89,14 @@ def widening(change: Change) -> Iterator[str]:
         yield f"Access {verb} to {listed([*(f'the group {name}' for name in new['groups']), *new['users']])}."
 
 
-def only_widens(change: Change) -> bool:
-    return all(set(change.before[ACCESS][who]) <= set(change.after[ACCESS][who]) for who in ROLES)
+def meanwhile(change: Change) -> Values:
+    """The access list while other fields are written: only those who are on it both before and after."""
+    before, after = change.before[ACCESS], change.after[ACCESS]
+    if EVERYONE in after["groups"]:
+        return dict(before)
+    if EVERYONE in before["groups"]:
+        return dict(after)
+    return {who: [name for name in before[who] if name in after[who]] for who in ROLES}
 
 
 def unknown_names(server: Server, organization: Organization, change: Change) -> Iterator[str]:

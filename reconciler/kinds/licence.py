@@ -5,13 +5,15 @@ from reconciler.coder.server import Server
 
 # As a family it is read in the first round trip, so that without the licence nothing more is asked.
 ENTITLEMENTS = Family("entitlements", ("/api/v2/entitlements",))
+FEATURES = ("aibridge", "template_rbac")
+"""The AI Gateway, and groups."""
 
 
 def is_licensed(server: Server) -> bool:
     route = server.route(ENTITLEMENTS)
     features = (server.get(route).get("features") or {}) if route else {}
-    # A server that has renamed the feature is taken to have it, and answers for itself.
-    return bool(route and features.get("aibridge", {"enabled": True}).get("enabled"))
+    # A server that has renamed a feature is taken to have it, and answers for itself.
+    return bool(route) and all(features[name].get("enabled") for name in FEATURES if name in features)
 
 
 def require_licence(server: Server) -> None:

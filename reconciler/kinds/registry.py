@@ -4,11 +4,14 @@ from dataclasses import dataclass, field
 
 from reconciler.base.address import Address
 from reconciler.kinds.advisor import ADVISOR
+from reconciler.kinds.budgets.groups import GROUP_BUDGETS
+from reconciler.kinds.budgets.users import USER_BUDGETS
 from reconciler.kinds.mcp_servers.kind import MCP_SERVERS
 from reconciler.kinds.memories import MEMORIES
 from reconciler.kinds.models.default import DEFAULT_MODEL
 from reconciler.kinds.models.kind import MODELS
 from reconciler.kinds.models.overrides import MODEL_OVERRIDES
+from reconciler.kinds.organization_skills import ORGANIZATION_SKILLS, SKILL_SWITCH
 from reconciler.kinds.prices import MODEL_PRICES
 from reconciler.kinds.projects import PROJECTS
 from reconciler.kinds.prompts import ORGANIZATION_PROMPT, PLAN_MODE_INSTRUCTIONS, SYSTEM_PROMPT
@@ -31,7 +34,11 @@ KINDS: tuple[Kind, ...] = (
     MODELS,
     *MODEL_OVERRIDES,
     MCP_SERVERS,
+    ORGANIZATION_SKILLS,
+    SKILL_SWITCH,
     TEMPLATES,
+    GROUP_BUDGETS,
+    USER_BUDGETS,
     PROJECTS,
     PROJECT_SKILLS,
     MEMORIES,

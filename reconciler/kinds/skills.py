@@ -1,4 +1,4 @@
-"""Skills that Coder stores: those of the token's user, and those of a project."""
+"""Skills that Coder stores: what all have in common, those of the token's user, and those of a project."""
 
 import re
 from collections.abc import Iterable
@@ -6,25 +6,29 @@ from dataclasses import replace
 from typing import Any, override
 
 from reconciler.base.address import Address
+from reconciler.coder.abilities import Family
 from reconciler.coder.server import Row, segment
 from reconciler.kinds.checks import over_limit
 from reconciler.kinds.projects import PROJECTS, InProject
 from reconciler.resources.change import Change
 from reconciler.resources.fields import TEXT, Field
-from reconciler.resources.finding import Finding, interim
+from reconciler.resources.finding import Finding, interim, refusal
 from reconciler.resources.item import Found
 from reconciler.resources.kind import Kind, Stage
 from reconciler.resources.live import Live
+from reconciler.resources.outlook import Outlook
 from reconciler.resources.shape import Section, Undeclared, Values
 from reconciler.resources.spec import TextSpec, about
 lazy from reconciler.coder.skills import SkillError, parse_skill, parse_stored_skill
 
+IN_ORGANIZATION = Family(
+    "organization skills", ("/api/v2/organizations/{org}/skills", "/api/experimental/organizations/{org}/skills")
+)
 MOST_SKILLS = 100
 MANUAL_KEY = "disable-model-invocation"
 
 
 def invocable(content: str) -> bool:
-
     return MANUAL_KEY not in content or parse_skill(content).frontmatter.get(MANUAL_KEY) is not True
 
 
@@ -48,19 +52,17 @@ FLAGGED_TEXT = SkillText("text")
 class Skills(Kind):
     text_block = ()
     exact_text = True
-    personal = True
-    details = ("text",)
+    details: tuple[str, ...] = ("text",)
     flags: tuple[str, ...] = ()
 
     def list_url(self, live: Live, address: Address) -> str:
         raise NotImplementedError
 
-    def _url(self, live: Live, address: Address) -> str:
+    def skill_url(self, live: Live, address: Address) -> str:
         return f"{self.list_url(live, address)}/{segment(address[-1])}"
 
     @override
     def declared(self, key: str, spec: TextSpec) -> Values:
-
         try:
             name = parse_stored_skill(spec.text or "").name
         except SkillError as error:
@@ -73,85 +75,48 @@ class Skills(Kind):
     def text_file(self, address: Address) -> Address:
         return (*address, "SKILL.md")
 
-    def parse(self, section: Section, row: Row) -> Found:
+    def from_row(self, section: Section, row: Row) -> Found:
         text = {"text": row["content"]} if "content" in row else {}
         flags = {name: row.get(name, name != "action") for name in self.flags}
         return Found(self, (*section.address, row["name"]), text | flags, id=row["id"], facts=row)
 
     @override
     def read_details(self, live: Live, item: Found, wanted: Values | None) -> Found:
-        return self._take_text(item, live.server.get(self._url(live, item.address)), wanted)
+        return self.with_text(item, live.server.get(self.skill_url(live, item.address)), wanted)
 
-    def _take_text(self, item: Found, row: Row, wanted: Values | None) -> Found:
+    def with_text(self, item: Found, row: Row, wanted: Values | None) -> Found:
         ours = (wanted or {}).get("text")
         rewritten = ours and row.get("model_invocable") == invocable(ours) and FLAGGED_TEXT.equal(row["content"], ours)
         values = {"text": ours if rewritten else row["content"]} | {name: item.values[name] for name in self.flags}
-        return replace(item, values=values)
+        return replace(item, values=values, facts=row)
+
+    def skill_body(self, values: Values) -> Values:
+        """Every flag goes with every write, since the text can flip one that is left out."""
+        return {"content": values["text"]} | {name: values[name] for name in self.flags}
 
     @override
     def review(self, change: Change, live: Live) -> Iterable[Finding]:
-        yield from over_limit(change, live, MOST_SKILLS, "skills")
-        if change.action == "create" and not change.after.get("enabled", True):
-            yield interim(change.address, enabled=True)
+        return over_limit(change, live, MOST_SKILLS, "skills")
 
     @override
     def stage(self, live: Live, change: Change) -> Stage:
         return Stage.MAKE_ROOM if change.action == "delete" else Stage.OBJECTS
 
     @override
-    def update(self, live: Live, change: Change) -> Found:
-        after, url = change.after, self._url(live, change.address)
-        # Every flag goes with every write, since the text can flip one that is left out.
-        body = {"content": after["text"]} | {name: after[name] for name in self.flags}
-        if change.have:
-            if invocable(change.before["text"]) != invocable(after["text"]):
-                body.setdefault("model_invocable", invocable(after["text"]))
-            row = live.send("PATCH", url, body)
-        else:
-            enabled = body.pop("enabled", True)  # Coder creates every skill enabled
-            row = live.send("POST", self.list_url(live, change.address), body)
-            row = row if enabled else live.send("PATCH", url, {"enabled": False})
-        return self._take_text(self.parse(change.item.section, row), row, after)
-
-    @override
     def delete(self, live: Live, item: Found) -> None:
-        live.remove(self._url(live, item.address))
+        live.remove(self.skill_url(live, item.address))
 
 
-class PersonalSkills(Skills):
-    path = ("personal_skills", "*")
-    description = "Skills of the token's user, by name. One that is left out is never deleted."
-    spec = TextSpec
-    fields = {"text": TEXT}
-    undeclared = Undeclared.KEPT
-
-    @override
-    def list_url(self, live: Live, address: Address) -> str:
-        return "/api/experimental/users/me/skills"
-
-    @override
-    def sources(self, live: Live, section: Section) -> Iterable[str]:
-        return [self.list_url(live, section.address)]
-
-    @override
-    def read(self, live: Live, section: Section) -> list[Found]:
-        return [self.parse(section, row) for row in live.server.rows(self.list_url(live, section.address))]
-
-
-class ProjectSkillSpec(TextSpec):
+class FlaggedSkillSpec(TextSpec):
     enabled: bool = about("Whether the agent and the / menu have it.", True)
-    action: bool = about("Whether it gets a one-click button.", False)
     model_invocable: bool | None = about(
         f"Whether the agent may load it unasked. Defaults to true, unless the frontmatter has {MANUAL_KEY}: true."
     )
 
 
-class ProjectSkills(InProject, Skills):
-    path = (*PROJECTS.path, "skills", "*")
-    description = "The project's skills, by name."
-    spec = ProjectSkillSpec
-    fields = {"text": FLAGGED_TEXT}
-    flags = ("enabled", "action", "model_invocable")
+class FlaggedSkills(Skills):
+    """A complete collection of skills that have their switches on every server."""
+
     undeclared = Undeclared.DELETED
 
     @override
@@ -163,9 +128,93 @@ class ProjectSkills(InProject, Skills):
     def defaults(self, key: str, values: Values) -> Values:
         return self._spec_defaults | {"model_invocable": invocable(values.get("text", ""))}
 
+
+class OwnSkills(Skills):
+    """Those that only the token's user gets."""
+
+    personal = True
+
+    @override
+    def consequences(self, change: Change, outlook: Outlook) -> Iterable[Finding]:
+        if change.action == "create" and not change.after.get("enabled", True):
+            yield interim(change.address, enabled=True)
+
+    @override
+    def update(self, live: Live, change: Change) -> Found:
+        after, url = change.after, self.skill_url(live, change.address)
+        body = self.skill_body(after) | ({"enabled": after["enabled"]} if change.touches("enabled") else {})
+        if change.have:
+            if invocable(change.before["text"]) != invocable(after["text"]):
+                body.setdefault("model_invocable", invocable(after["text"]))
+            row = live.send("PATCH", url, body)
+        else:
+            enabled = body.pop("enabled", True)  # Coder creates every skill enabled
+            row = live.send("POST", self.list_url(live, change.address), body)
+            row = row if enabled else live.send("PATCH", url, {"enabled": False})
+        return self.with_text(self.from_row(change.item.section, row), row, after)
+
+
+class PersonalSkillSpec(TextSpec):
+    enabled: bool | None = about("Whether the agent and the / menu have it. Left alone if omitted.")
+
+
+class PersonalSkills(OwnSkills):
+    path = ("personal_skills", "*")
+    description = "Skills of the token's user, by name. One that is left out is never deleted."
+    spec = PersonalSkillSpec
+    fields = {"text": TEXT}
+    undeclared = Undeclared.KEPT
+
+    @override
+    def list_url(self, live: Live, address: Address) -> str:
+        return "/api/experimental/users/me/skills"
+
+    @override
+    def unset(self, values: Values) -> Values:
+        return {"enabled": True}
+
+    @override
+    def sources(self, live: Live, section: Section) -> Iterable[str]:
+        return [self.list_url(live, section.address)]
+
     @override
     def read(self, live: Live, section: Section) -> list[Found]:
-        return [self.parse(section, row) for row in self.rows(live, section)]
+        return [self.from_row(section, row) for row in live.server.rows(self.list_url(live, section.address))]
+
+    @override
+    def with_text(self, item: Found, row: Row, wanted: Values | None) -> Found:
+        """On a server without the switch every skill is enabled, which an import does not spell out."""
+        item = super().with_text(item, row, wanted)
+        if "enabled" in row or "enabled" in (wanted or {}):
+            return replace(item, values=item.values | {"enabled": row.get("enabled", True)})
+        return item
+
+    @override
+    def review(self, change: Change, live: Live) -> Iterable[Finding]:
+        yield from super().review(change, live)
+        if change.touches("enabled") and not change.after["enabled"] and not self._has_switch(live, change):
+            yield refusal(f"`enabled: false` {live.server.unsupported('a Coder that can disable a personal skill')}")
+
+    def _has_switch(self, live: Live, change: Change) -> bool:
+        """Any stored skill tells. With none, go by organization skills, which came with the switch."""
+        rows = live.server.rows(self.list_url(live, change.address))
+        return "enabled" in rows[0] if rows else live.server.route(IN_ORGANIZATION) is not None
+
+
+class ProjectSkillSpec(FlaggedSkillSpec):
+    action: bool = about("Whether it gets a one-click button.", False)
+
+
+class ProjectSkills(InProject, OwnSkills, FlaggedSkills):
+    path = (*PROJECTS.path, "skills", "*")
+    description = "The project's skills, by name."
+    spec = ProjectSkillSpec
+    fields = {"text": FLAGGED_TEXT}
+    flags = ("enabled", "action", "model_invocable")
+
+    @override
+    def read(self, live: Live, section: Section) -> list[Found]:
+        return [self.from_row(section, row) for row in self.rows(live, section)]
 
 
 PERSONAL_SKILLS = PersonalSkills()

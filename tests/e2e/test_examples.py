@@ -49,8 +49,8 @@ def test_multi_organization(start, run, environment, url, company):
 def test_every_kind_is_applied_and_imported_again(start, run):
     start()
     secrets = example("every-kind")
-    declared = load(Path("coder-agents.yaml"))
-    assert {type(item.kind) for item in declared.items()} == {type(kind) for kind in KINDS}
+    declared = [item for name in ("coder-agents.yaml", "newer.yaml") for item in load(Path(name)).items()]
+    assert {type(item.kind) for item in declared} == {type(kind) for kind in KINDS}
     run("apply", "--auto-approve", env=secrets)
     assert actions(run("plan", "--format", "json", env=secrets)) == {}
 

@@ -1,0 +1,87 @@
+"""What both kinds of budget share. Coder lists neither, so each is found by way of the organization's groups."""
+
+from collections.abc import Iterable
+from typing import NamedTuple, override
+
+from reconciler.base.address import Address
+from reconciler.base.errors import CoderError
+from reconciler.base.words import suggestion
+from reconciler.coder.abilities import Family
+from reconciler.coder.server import Row, lacks_route
+from reconciler.kinds import follow_ups
+from reconciler.kinds.access import EVERYONE
+from reconciler.kinds.licence import ENTITLEMENTS, require_licence
+from reconciler.kinds.money import Dollars, spoken
+from reconciler.resources.finding import Finding, note, refusal
+from reconciler.resources.kind import Kind
+from reconciler.resources.live import Live
+from reconciler.resources.shape import Section
+
+GROUPS = Family("groups", ("/api/v2/organizations/{org}/groups",))
+LIMIT, LIMIT_MICROS = "limit", "spend_limit_micros"
+UNLIMITED = float("inf")
+
+
+class Group(NamedTuple):
+    id: str
+    members: dict[str, str]
+    """From user name, in lower case, to id."""
+
+
+def groups_of(live: Live, address: Address) -> dict[str, Group]:
+    """By name, in the organization that the address lies in."""
+    organization = live.organization(address)
+
+    def read() -> dict[str, Group]:
+        return {
+            EVERYONE if row["id"] == organization.id else row["name"]: Group(
+                row["id"], {member["username"].lower(): member["id"] for member in row["members"] or ()}
+            )
+            for row in live.server.rows(live.server.path(GROUPS, organization))
+        }
+
+    return live.memo.once((GROUPS, organization), read)
+
+
+def no_such(what: str, name: str, known: Iterable[str], live: Live, address: Address) -> Finding:
+    return refusal(f"{live.organization(address).name} has no {what} named {name}.{suggestion(name, known)}")
+
+
+def lifting(whose: str, before: Dollars, after: Dollars) -> Iterable[Finding]:
+    if after > before:
+        to = "no limit" if after == UNLIMITED else spoken(after)
+        yield note(f"This lifts the cap of {whose} from {spoken(before)} a month to {to}.")
+
+
+def budget_at(live: Live, url: str) -> Row | None:
+    """Coder answers 404 where none is set."""
+    try:
+        row: Row = live.server.get(url)
+    except CoderError as error:
+        if error.status != 404 or not error.reason or lacks_route(error):
+            raise
+        return None
+    return row
+
+
+class Budgets(Kind):
+    families = (ENTITLEMENTS, GROUPS)
+
+    def urls(self, live: Live, section: Section) -> list[str]:
+        """Where the section's budgets are read, given its organization's groups."""
+        raise NotImplementedError
+
+    @override
+    def sources(self, live: Live, section: Section) -> Iterable[str]:
+        require_licence(live.server)
+        organization = live.organization(section.address)
+        if organization.is_default:  # its groups came with the probe
+            return self.urls(live, section)
+        follow_ups.expect(live, lambda: self.urls(live, section))
+        return [live.server.path(GROUPS, organization)]
+
+    def prepare(self, live: Live, section: Section) -> None:
+        require_licence(live.server)
+        if not live.organization(section.address).is_default:
+            follow_ups.fetch_expected(live)
+        live.server.prefetch(self.urls(live, section))

@@ -1,0 +1,129 @@
+"""A group's budget, which each of its members has in full. Of a user's groups, the highest budget counts."""
+
+from collections.abc import Iterable, Iterator
+from itertools import batched
+from typing import override
+
+from reconciler.base.address import ORGANIZATIONS
+from reconciler.base.errors import ReconcilerError
+from reconciler.base.words import listed
+from reconciler.coder.abilities import Need, organization_need
+from reconciler.coder.audit import Trail
+from reconciler.coder.server import Row, segment
+from reconciler.kinds.access import group_name
+from reconciler.kinds.budgets.base import GROUPS, LIMIT, LIMIT_MICROS, Budgets, budget_at, groups_of, lifting, no_such
+from reconciler.kinds.money import Amount, from_micros, spoken, to_micros
+from reconciler.resources.change import Change
+from reconciler.resources.finding import Finding, needs_name, note
+from reconciler.resources.item import Found, Item
+from reconciler.resources.kind import Use
+from reconciler.resources.live import Live
+from reconciler.resources.naming import Naming
+from reconciler.resources.outlook import Outlook
+from reconciler.resources.shape import Section, Undeclared
+from reconciler.resources.spec import Spec, required
+
+MOST_IN_ONE_REQUEST = 100
+
+
+class GroupBudgetSpec(Spec):
+    hints = {"spend_limit": "Write `limit`, in dollars."}
+
+    limit: Amount = required("Dollars for each member in a calendar month (UTC). 0 blocks use.")
+
+
+class ByGroupName(Naming):
+    @override
+    def fold(self, key: str) -> str:
+        return group_name(key)
+
+
+class GroupBudgets(Budgets):
+    path = (ORGANIZATIONS, "*", "budgets", "groups", "*")
+    description = "Budgets, by group name. Everyone is all members of the organization. One left out is removed."
+    spec = GroupBudgetSpec
+    undeclared = Undeclared.DELETED
+    naming = ByGroupName()
+
+    @override
+    def needs(self, live: Live, use: Use) -> Iterable[Need]:
+        yield organization_need("group", "update" if use.change else "read", live.organization(use.section.address))
+
+    @override
+    def urls(self, live: Live, section: Section) -> list[str]:
+        ids = sorted(segment(group.id) for group in groups_of(live, section.address).values())
+        url = f"{live.server.path(GROUPS, live.organization(section.address))}/ai/spend?group_ids="
+        return [url + ",".join(batch) for batch in batched(ids, MOST_IN_ONE_REQUEST, strict=False)]
+
+    @override
+    def read(self, live: Live, section: Section) -> list[Found]:
+        self.prepare(live, section)
+        rows = {row["group_id"]: row for url in self.urls(live, section) for row in live.server.rows(url, "groups")}
+        named = ((name, rows.get(group.id)) for name, group in sorted(groups_of(live, section.address).items()))
+        return [self._parse(section, name, row) for name, row in named if row and row[LIMIT_MICROS] is not None]
+
+    def _parse(self, section: Section, key: str, row: Row) -> Found:
+        return Found(self, (*section.address, key), {LIMIT: from_micros(row[LIMIT_MICROS])}, id=row["group_id"])
+
+    def _group_id(self, live: Live, change: Change) -> str:
+        """Empty if there is no such group."""
+        group = groups_of(live, change.address).get(group_name(change.item.key))
+        return group.id if group else ""
+
+    @override
+    def trails(self, live: Live, change: Change) -> Iterable[Trail]:
+        if group_id := self._group_id(live, change):
+            yield Trail("group_ai_budget", group_id, action="write" if change.have else "delete")
+
+    @override
+    def consequences(self, change: Change, outlook: Outlook) -> Iterable[Finding]:
+        if not change.want:
+            yield note("This lifts a cap: members with no other budget can spend without limit.")
+            yield needs_name("it would lift a spending cap")
+            return
+        if change.have:
+            yield from lifting("its members", change.before[LIMIT], change.after[LIMIT])
+        elif lower := list(self._lower(change, outlook)):
+            yield note(f"The highest budget counts, so this lifts the cap of members who have {listed(lower, 4)}.")
+        if not change.after[LIMIT]:
+            yield note("Members with no other budget can no longer use any model.")
+
+    def _lower(self, change: Change, outlook: Outlook) -> Iterator[str]:
+        """Budgets that a new one outbids. A user may be in several organizations."""
+        items: list[Item] = [item for at, group in outlook.declared.items() if at.kind is self for item in group]
+        if isinstance(outlook, Live):
+            own = outlook.items(change.item.section)
+            items = [*own.values(), *(item for item in items if item.section != change.item.section)]
+        for item in items:
+            if item.values[LIMIT] < change.after[LIMIT]:
+                elsewhere = "" if item.section == change.item.section else f" in {item.address[1]}"
+                yield f"the {spoken(item.values[LIMIT])} of {item.key}{elsewhere}"
+
+    @override
+    def review(self, change: Change, live: Live) -> Iterable[Finding]:
+        if not self._group_id(live, change):
+            yield no_such("group", change.item.key, groups_of(live, change.address), live, change.address)
+
+    @override
+    def create(self, live: Live, change: Change) -> Found:
+        # The same request creates and replaces, so Coder would not tell of a budget that was set since the plan.
+        now = budget_at(live.again(), _url(self._group_id(live, change)))
+        if now and now[LIMIT_MICROS] != to_micros(change.after[LIMIT]):
+            raise ReconcilerError("not written, as it was created since. The next run will show that edit.")
+        return self.update(live, change)
+
+    @override
+    def update(self, live: Live, change: Change) -> Found:
+        row = live.send("PUT", _url(self._group_id(live, change)), {LIMIT_MICROS: to_micros(change.after[LIMIT])})
+        return self._parse(change.item.section, change.item.key, row)
+
+    @override
+    def delete(self, live: Live, item: Found) -> None:
+        live.remove(_url(item.id))
+
+
+def _url(group_id: str) -> str:
+    return f"/api/v2/groups/{segment(group_id)}/ai/budget"
+
+
+GROUP_BUDGETS = GroupBudgets()
