@@ -12,6 +12,7 @@ from benchmarks import inputs
 from benchmarks.measure import measure, reconciler
 from reconciler.sandbox import Sandbox
 
+ORGANIZATIONS, OBJECTS = 50, 1000
 SERVERS, MODELS = "organizations.*.mcp_servers.*", "organizations.*.models.*"
 RULES = [
     (MODELS, "", 'provider in ["anthropic", "openai"]'),
@@ -37,46 +38,48 @@ RULES = [
 ]
 
 
-def write_variants(folder: Path, organizations: int, objects: int) -> list[str]:
-    """Three files that declare the same objects, which are alike in every organization."""
+def write_variants(folder: Path, organizations: int, objects: int) -> None:
+    """The rules meet objects that all differ. A baseline gives each organization the same ones."""
     inputs.write_configuration(folder, organizations, objects)
     plain = yaml.safe_load((folder / "coder-agents.yaml").read_text())
-    shared = plain["organizations"]["default"]
-    plain["organizations"] = dict.fromkeys(plain["organizations"], shared)
     rules = {f"rule-{n}": {"each": each, "when": when, "require": must} for n, (each, when, must) in enumerate(RULES)}
-    extending = dict.fromkeys(plain["organizations"], {"extends": "all"})  # noqa: RUF024
-    variants = {
-        "written out": plain,
-        "with 20 rules": plain | {"rules": rules},
-        "from one baseline": plain | {"baselines": {"all": shared}, "organizations": extending},
+    shared, names = plain["organizations"]["default"], plain["organizations"]
+    extending = {"baselines": {"all": shared}, "organizations": {name: {"extends": "all"} for name in names}}
+    files = {
+        "no rules": plain,
+        "20 rules": plain | {"rules": rules},
+        "written out": plain | {"organizations": dict.fromkeys(names, shared)},
+        "one baseline": plain | extending,
     }
     dumper = type("Dumper", (yaml.SafeDumper,), {"ignore_aliases": lambda *_: True})
-    for name, data in variants.items():
+    for name, data in files.items():
         (folder / f"{name}.yaml").write_text(yaml.dump(data, Dumper=dumper, sort_keys=False))
-    return list(variants)
+
+
+def compare(folder: Path, names: tuple[str, str], runs: int) -> None:
+    """Two files that declare the same objects, in turns."""
+    with Sandbox(organizations=inputs.organization_names(ORGANIZATIONS), rate_limit=None) as box:
+        ours = ("CODER_", "RECONCILER_", "PYTHONDONTWRITEBYTECODE")
+        environment = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
+        environment |= {"CODER_URL": box.url, "CODER_SESSION_TOKEN": box.tokens["owner"], **inputs.SECRETS}
+        measure(reconciler("apply", "--auto-approve", "-c", f"{names[0]}.yaml"), folder, environment)
+        plans = [reconciler("plan", "--detailed-exitcode", "-c", f"{name}.yaml") for name in names]
+        turns = [[measure(plan, folder, environment) for plan in plans] for _ in range(runs)]
+    for figure, label in (("seconds", "seconds"), ("cpu_seconds", "processor seconds")):
+        first, second = (median(getattr(run, figure) for run in taken) for taken in zip(*turns, strict=True))
+        click.echo(
+            f"| {names[1]} against {names[0]}, {label} | {first:.3f} | {second:.3f} | {second / first - 1:+.0%} |"
+        )
 
 
 @click.command()
 @click.option("--runs", default=15, show_default=True)
 def main(runs: int) -> None:
-    organizations, objects = inputs.SIZES["large"]
-    names = inputs.organization_names(organizations)
-    with tempfile.TemporaryDirectory() as path, Sandbox(organizations=names, rate_limit=None) as box:
-        folder = Path(path)
-        variants = write_variants(folder, organizations, objects)
-        ours = ("CODER_", "RECONCILER_", "PYTHONDONTWRITEBYTECODE")
-        environment = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
-        environment |= {"CODER_URL": box.url, "CODER_SESSION_TOKEN": box.tokens["owner"], **inputs.SECRETS}
-        measure(reconciler("apply", "--auto-approve", "-c", f"{variants[0]}.yaml"), folder, environment)
-        seconds: dict[str, list[float]] = {name: [] for name in variants}
-        for _ in range(runs):
-            for name in variants:
-                command = reconciler("plan", "--detailed-exitcode", "-c", f"{name}.yaml")
-                seconds[name].append(measure(command, folder, environment).seconds)
-    click.echo("| The file | Median, seconds | Fastest | Median against the first |\n|---|--:|--:|--:|")
-    for name, times in seconds.items():
-        ratio = median(times) / median(seconds[variants[0]]) - 1
-        click.echo(f"| {name} | {median(times):.3f} | {min(times):.3f} | {ratio:+.0%} |")
+    click.echo("| Median | Without | With | Added |\n|---|--:|--:|--:|")
+    with tempfile.TemporaryDirectory() as path:
+        write_variants(Path(path), ORGANIZATIONS, OBJECTS)
+        compare(Path(path), ("no rules", "20 rules"), runs)
+        compare(Path(path), ("written out", "one baseline"), runs)
 
 
 if __name__ == "__main__":

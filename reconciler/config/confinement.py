@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
 from types import FrameType
-from typing import Any, override
+from typing import Any, Self, override
 
 import jinja2
 from jinja2.runtime import Context
@@ -23,13 +23,17 @@ class OverLimit(BaseException):
     """Not an Exception, since Jinja swallows those while it folds constants."""
 
 
-def _with_small_widths(function: Callable[..., Any]) -> Callable[..., Any]:
+def _check_widths(arguments: tuple[Any, ...], options: dict[str, Any]) -> None:
     """One call that pads to a width could take all memory before the next check."""
+    for value in (*arguments, *options.values()):
+        if isinstance(value, int) and value > limits.TEMPLATE_OUTPUT:
+            raise OverLimit(TOO_LARGE)
 
+
+def _with_small_widths(function: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(function)
     def checked(*arguments: Any, **options: Any) -> Any:
-        if any(isinstance(value, int) and value > limits.TEMPLATE_OUTPUT for value in (*arguments, *options.values())):
-            raise OverLimit(TOO_LARGE)
+        _check_widths(arguments, options)
         return function(*arguments, **options)
 
     return checked
@@ -47,8 +51,9 @@ class Confined(ImmutableSandboxedEnvironment):
 
     @override
     def call(self, context: Context, function: Any, /, *arguments: Any, **options: Any) -> Any:
-        pads = isinstance(getattr(function, "__self__", None), str)
-        return super().call(context, _with_small_widths(function) if pads else function, *arguments, **options)
+        if isinstance(getattr(function, "__self__", None), str):
+            _check_widths(arguments, options)
+        return super().call(context, function, *arguments, **options)
 
     @override
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
@@ -61,44 +66,65 @@ class Confined(ImmutableSandboxedEnvironment):
         return super().call_binop(context, operator, left, right)
 
 
+class Budget:
+    """Time and memory, counted inside a `with`. Whatever may run for long calls `check`."""
+
+    def __enter__(self) -> Self:
+        self.renew()
+        tracemalloc.start()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        tracemalloc.stop()
+
+    def renew(self) -> None:
+        """Starts the time anew."""
+        self._deadline = time.process_time() + limits.TEMPLATE_SECONDS
+        self._soonest = time.monotonic() + limits.TEMPLATE_SECONDS  # this clock is much faster to read
+
+    def check_time(self) -> None:
+        if time.monotonic() > self._soonest and time.process_time() > self._deadline:
+            raise OverLimit(f"it runs past the limit of {limits.TEMPLATE_SECONDS} seconds")
+
+    def check(self) -> None:
+        self.check_time()
+        if tracemalloc.get_traced_memory()[0] > limits.TEMPLATE_MEMORY:
+            raise OverLimit(f"it uses more than the limit of {limits.TEMPLATE_MEMORY // limits.MIB} MiB of memory")
+
+    def checking[**P, T](self, function: Callable[P, T]) -> Callable[P, T]:
+        @wraps(function)
+        def checked(*arguments: P.args, **options: P.kwargs) -> T:
+            self.check()
+            return function(*arguments, **options)
+
+        return checked
+
+
 @contextmanager
-def budget() -> Iterator[Callable[[], None]]:
-    """A loop that prints nothing never returns control, so the limits are checked at each line and call that runs.
-
-    What it yields starts the time anew.
-    """
-    depth, deadline, soonest = 0, 0.0, 0.0
-
-    def renew() -> None:
-        nonlocal deadline, soonest
-        deadline, soonest = time.process_time() + limits.TEMPLATE_SECONDS, time.monotonic() + limits.TEMPLATE_SECONDS
+def traced(budget: Budget) -> Iterator[None]:
+    """A loop that prints nothing never returns control, so the limits are checked at each line and call that runs."""
+    depth = 0
 
     def check(frame: FrameType, event: str, argument: Any) -> Any:
         nonlocal depth
         if event == "return":  # also at each yield, as `enter` is called each time that a frame resumes
             depth -= 1
-        if time.monotonic() > soonest and time.process_time() > deadline:  # the first clock is much faster to read
-            raise OverLimit(f"it runs past the limit of {limits.TEMPLATE_SECONDS} seconds")
-        if tracemalloc.get_traced_memory()[0] > limits.TEMPLATE_MEMORY:
-            raise OverLimit(f"it uses more than the limit of {limits.TEMPLATE_MEMORY // limits.MIB} MiB of memory")
+        budget.check()
         return check
 
     def enter(frame: FrameType, event: str, argument: Any) -> Any:
         nonlocal depth
         if "__jinja_template__" not in frame.f_globals:
             if depth:  # one line may call a filter for each item of a long list
-                check(frame, event, argument)
+                budget.check()
             return None
         if (depth := depth + 1) > limits.NESTING:
             raise RecursionError
         return check
 
     earlier = sys.gettrace()
-    renew()
-    tracemalloc.start()
     sys.settrace(enter)
     try:
-        yield renew
+        yield
     finally:
         sys.settrace(earlier)
-        tracemalloc.stop()

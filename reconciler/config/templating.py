@@ -10,7 +10,7 @@ from jinja2 import nodes
 from reconciler.base.errors import Invalid, Place, Problem
 from reconciler.base.words import suggestion
 from reconciler.config import limits
-from reconciler.config.confinement import TOO_LARGE, Confined, OverLimit, budget
+from reconciler.config.confinement import TOO_LARGE, Budget, Confined, OverLimit, traced
 from reconciler.config.files import TEXT_SUFFIXES, Files, Unreadable
 
 
@@ -50,7 +50,7 @@ class Templates(Confined):
         try:
             parts, size = [], 0
             template = self.get_template(path)
-            with budget():
+            with Budget() as budget, traced(budget):
                 for part in template.generate(names):
                     parts.append(part)
                     if (size := size + len(part)) > limits.TEMPLATE_OUTPUT:

@@ -167,6 +167,9 @@ def test_what_an_expression_sees(run, monkeypatch, each, require, passes):
         ("9 ** (9 ** 9)", "limit of 64 bits"),
         ('("x" * 99999) | map("center", 999999) | join', "128 MiB"),
         ('("x" * 999999) | map("urlize") | map("wordwrap") | join', "limit of 0.2 seconds"),
+        ('("x" * 99999)' + '| replace("x", "xx")' * 40, "128 MiB"),
+        ('("x" * 99999)' + '.replace("x", "xx")' * 40, "128 MiB"),
+        ('("x" * 1999999) | select("like", "a", "b")', "limit of 0.2 seconds"),
         ('"{0.__class__}".format(url)', "unsafe"),
     ],
 )

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from types import NoneType
 from typing import Any, NamedTuple
 
 from reconciler.base.address import ORGANIZATIONS, Address, Patterns, format_address, organization_of
 from reconciler.base.errors import ReconcilerError
 from reconciler.base.words import suggestion
-from reconciler.config.confinement import OverLimit, budget
+from reconciler.config.confinement import OverLimit
 from reconciler.config.rules.expressions import Expressions, Loop, names_in
 from reconciler.config.rules.names import Misnamed, check_names
 from reconciler.config.rules.shapes import FREE, PLAIN, Shape, shape_of, subjects
@@ -15,6 +16,9 @@ from reconciler.config.rules.spec import Rule
 from reconciler.kinds.registry import ROOT, Level
 from reconciler.resources.shape import VALUE
 
+_SCALARS = frozenset([str, bool, int, float, NoneType])
+
+Row = tuple[Any, ...]
 Tree = dict[str, Any]
 """Objects in the file's shape, with their defaults."""
 
@@ -107,16 +111,16 @@ class Rulebook:
     def breaches(self, tree: Tree) -> list[Breach]:
         selected = {each: self._select(each, tree) for each in self._targets}
         tables = {
-            name: [[names.get(field) for field in rule.loop.names] for names in selected[rule.each][1]]
-            for name, rule in self._compiled.items()
+            name: _distinct_rows(selected[rule.each][1], rule.loop.names) for name, rule in self._compiled.items()
         }
-        found = []
-        with budget() as renew:
+        found: list[Breach] = []
+        with self._jinja.budget as budget:
             for name, rule in self._compiled.items():
-                renew()
+                budget.renew()
+                addresses, (rows, alike) = selected[rule.each][0], tables[name]
                 try:
-                    for index, error in rule.loop.failures(tables[name]):
-                        found.append(Breach(name, selected[rule.each][0][index], rule.reads, _explain(error)))
+                    for row, error in rule.loop.failures(rows):
+                        found += (Breach(name, addresses[index], rule.reads, _explain(error)) for index in alike[row])
                 except OverLimit as error:
                     self.unusable.append(Unusable(name, "require", f"this rule cannot be checked: {error}."))
                     break
@@ -126,8 +130,9 @@ class Rulebook:
         """Case and padding are ignored, so that no other spelling of a name gets past a rule."""
         pattern, addresses, scopes = Patterns([each.lower()]), [], []
         for path in self._targets[each]:
+            every = each == ".".join(path)
             for address, block in _at(path, tree, ROOT, ()):
-                if pattern.name(tuple([key.lower() for key in address])):
+                if every or pattern.name(tuple([key.lower() for key in address])):
                     own = block if isinstance(block, dict) else {VALUE: block}
                     addresses.append(address)
                     scopes.append({"key": address[-1], "organization": organization_of(address), **self._shared, **own})
@@ -141,6 +146,20 @@ class Rulebook:
                 if not any(pattern.enter((ORGANIZATIONS, key.lower())) for key in [*organizations, "*"]):
                     known = ", ".join(format_address((key,)) for key in organizations) or "none"
                     yield Unusable(name, "each", f"it names no organization of this file, which has {known}.")
+
+
+def _distinct_rows(objects: list[dict[str, Any]], names: list[str]) -> tuple[list[Row], list[list[int]]]:
+    """The values that a rule reads, and which objects have each. Most objects agree in most fields."""
+    rows: list[Row] = []
+    alike: dict[Row | int, list[int]] = {}
+    for index, fields in enumerate(objects):
+        row = tuple(map(fields.get, names))
+        key = row if _SCALARS.issuperset(map(type, row)) else index
+        if key not in alike:
+            rows.append(row)
+            alike[key] = []
+        alike[key].append(index)
+    return rows, list(alike.values())
 
 
 def _at(path: Address, block: Any, node: Level, address: Address) -> Iterator[tuple[Address, Any]]:

@@ -8,8 +8,9 @@ from typing import Any, override
 import jinja2
 from jinja2 import nodes
 from jinja2.parser import Parser
+from jinja2.runtime import Context
 
-from reconciler.config.confinement import Confined
+from reconciler.config.confinement import Budget, Confined
 from reconciler.config.rules.matching import host, like
 from reconciler.config.rules.names import Misnamed
 
@@ -34,15 +35,32 @@ def _default(value: Any, default_value: Any = "", boolean: bool = False) -> Any:
 
 
 class Expressions(Confined):
-    """A field that is not set is `none`, and so is any field inside it. Names are checked before anything runs."""
+    """A field that is not set is `none`, and so is any field inside it. Names are checked before anything runs.
+
+    An expression has no loop of its own, so the budget is checked at each object and each call, and needs no trace.
+    """
 
     def __init__(self) -> None:
         # Folding constants would run a part of an expression outside the budget.
         super().__init__(optimized=False)
         self.filters |= {name: _listed(self.filters[name]) for name in _LAZY_FILTERS}
-        self.filters |= {"host": host, "default": _default, "d": _default}
+        self.budget = Budget()
+        self.filters = {name: self.budget.checking(function) for name, function in self.filters.items()}
+        # These make nothing larger than what they are given.
+        self.filters |= {"host": host, "length": len, "default": _default, "d": _default}
         del self.filters["attr"]
         self.tests |= {"like": like, "defined": lambda value: value is not None, "undefined": self.tests["none"]}
+
+    @override
+    def call(self, context: Context, function: Any, /, *arguments: Any, **options: Any) -> Any:
+        self.budget.check()
+        return super().call(context, function, *arguments, **options)
+
+    @override
+    def call_test(self, *arguments: Any, **options: Any) -> Any:
+        """What `select` and its like call for each item."""
+        self.budget.check()
+        return super().call_test(*arguments, **options)
 
     @override
     def getattr(self, obj: Any, attribute: str) -> Any:
@@ -83,14 +101,20 @@ class Loop:
         body = nodes.If(broken, [nodes.Output([nodes.TemplateData("!")])], [], [])
         template = nodes.Template([nodes.For(row, nodes.Name(_ROWS, "load"), [body], [], None, False)])
         template.set_lineno(1).set_environment(environment)
-        self._template = environment.from_string(template)
+        self._budget, self._template = environment.budget, environment.from_string(template)
 
     def failures(self, rows: Sequence[Sequence[Any]]) -> Iterator[tuple[int, Exception | None]]:
         """The index of each row of values that breaks the rule, or for which it cannot be worked out."""
         waiting = iter(rows)
+
+        def checked() -> Iterator[Sequence[Any]]:
+            for row in waiting:
+                self._budget.check_time()
+                yield row
+
         while length_hint(waiting):
             try:
-                for _ in self._template.root_render_func(self._template.new_context({_ROWS: waiting})):
+                for _ in self._template.root_render_func(self._template.new_context({_ROWS: checked()})):
                     yield len(rows) - length_hint(waiting) - 1, None
             except Exception as error:
                 yield len(rows) - length_hint(waiting) - 1, error

@@ -17,6 +17,7 @@ class Host(str):
     __slots__ = ()
 
 
+@cache
 def host(url: str | None) -> Host:
     """In lower case, without user info, port or trailing dot. A field that is not set has an empty one."""
     if not url:
