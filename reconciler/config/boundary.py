@@ -80,7 +80,9 @@ class Boundary:
     def steered(self, item: Declared) -> frozenset[str]:
         """The fields by which the file could send a secret elsewhere, or take over the object that has it."""
         names = set(self.decided(item, steering(item.kind)))
-        if _PREVIOUSLY in names or not mapping_at(self._without_file, *item.address[2:]):
+        # An earlier commit can rename an object too, and nothing bound that one. So only a rename that another file
+        # spells out is not this file's.
+        if _PREVIOUSLY in names or item.previously is None:
             names.add(item.kind.key_field)
         return frozenset(names - {_PREVIOUSLY})
 

@@ -60,7 +60,7 @@ def load_from(
 def load_document(document: dict[str, Any], name: str) -> Desired:
     """A document that stands alone, as `dump.document` makes them."""
     desired, problems = Desired(name), list[Problem]()
-    _fill(desired, Map.of(document, STEERED) if STEERED in document else document, None, problems)
+    _fill(desired, {key: part for key, part in document.items() if key != STEERED}, None, problems)
     try:
         desired.steered = {parse_address(at): frozenset(names) for at, names in document.get(STEERED, {}).items()}
     except AttributeError, TypeError:

@@ -234,13 +234,25 @@ def test_it_cannot_rename_an_unmanaged_server(coder, run):
     assert "this would take over stored" in run("plan", code=1).stderr
 
 
+def test_it_cannot_rename_through_a_commit_on_the_way(coder, run):
+    team("open: null")
+    run("apply", input="yes\n")
+    base = commit()
+    takeover = "open: {auth_type: api_key, api_key_header: Authorization, previously: wiki}"
+    team("wiki: null", takeover)
+    commit()
+    team("wiki: null", takeover.replace(", previously: wiki", ""))
+    commit()
+
+    assert "that this file does not supply" in run("apply", "--auto-approve", "--base", base, code=1).stderr
+
+
 def test_a_saved_plan_does_not_carry_it_past_the_check(coder, run):
     base = commit()
     team(f"stored: {{{KEYED}}}")
-    run("plan", "--base", base, "--out", "plan.json", code=None)
+    assert "Apply would refuse this" in run("plan", "--base", base, "--out", "plan.json").stdout
 
-    run("apply", "plan.json", code=None)
-
+    assert "that this file does not supply" in run("apply", "plan.json", code=1).stderr
     assert coder.servers()["stored"]["url"] == "https://stored.example.com/mcp"
 
 

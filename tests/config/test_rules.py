@@ -1,10 +1,14 @@
 """`rules`: what they catch, what they refuse to run, and each way to get past one."""
 
 import json
+from pathlib import Path
 
 import pytest
 
 from reconciler.config import limits
+from reconciler.config.filling import filled_item
+from reconciler.config.load import load
+from reconciler.config.rules.shapes import shape_of, subjects
 from tests.support import commit, edit, example, models, servers, write, write_data
 
 SERVERS, MODELS = "organizations.*.mcp_servers.*", "organizations.*.models.*"
@@ -286,3 +290,20 @@ def test_a_plan_says_when_a_value_that_a_rule_reads_changed(run):
     base = commit()
     edit("- claude", "- other")
     assert "rule: vars.approved was ['claude'], and is now ['other']" in run("plan", "--offline", "--base", base).stdout
+
+
+def test_a_rule_can_read_each_field_of_every_kind_in_the_file_and_on_the_server(start, run):
+    start()
+    secrets, levels, rules = example("every-kind"), dict(subjects()), {}
+    for item in load(Path("coder-agents.yaml")).items():
+        fields = {"value"} if item.kind.is_scalar else set(filled_item(item)) - {"previously"}
+        assert item.kind.is_scalar or fields <= shape_of(levels[item.kind.path]).fields.keys()
+        rules[item.name] = {"each": item.name, "require": " and ".join(f"{name} is defined" for name in fields)}
+    with Path("coder-agents.yaml").open("a") as file:
+        file.write(f"rules: {json.dumps(rules)}\n")
+
+    run("apply", "--auto-approve", env=secrets)
+
+    report = json.loads(run("drift", "--format", "json", env=secrets).stdout)
+    assert report["violations"] == []
+    assert "rule" not in str(report["warnings"])
