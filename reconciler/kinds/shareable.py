@@ -103,7 +103,7 @@ class Shareable(Kind):
     def _access_urls(self, live: Live, section: Section) -> Iterator[str]:
         for item in list(live.items(section).values()) if self.has_access_lists(live) else ():
             declared = live.declaration(item.address)
-            if ACCESS in declared.values if declared else (live.importing and not live.declared):
+            if ACCESS in declared.values if declared else live.importing:
                 yield f"{self.url(live, item)}/acl"
 
     @override

@@ -89,9 +89,9 @@ class UserBudgets(Budgets):
         return everyone.members if everyone else {}
 
     def _names(self, live: Live, section: Section) -> list[str]:
-        if live.importing and section not in live.declared:
+        if section not in live.declared:  # an import or an undo
             return sorted(self._members(live, section.address))
-        return [item.key.lower() for item in live.declared.get(section, ())]
+        return [item.key.lower() for item in live.declared[section]]
 
     @override
     def urls(self, live: Live, section: Section) -> list[str]:
@@ -105,7 +105,7 @@ class UserBudgets(Budgets):
         names = self._names(live, section)
         rows = {name: budget_at(live, _url(members[name])) for name in names if name in members}
         items = [self._parse(live, (*section.address, name), rows.get(name)) for name in names]
-        return [item for item in items if section in live.declared or item.values[LIMIT] != NONE]
+        return [item for item in items if not live.importing or item.values[LIMIT] != NONE]
 
     def _parse(self, live: Live, address: Address, row: Row | None) -> Found:
         """An override belongs to the organization of its group. In any other, the user has none."""
