@@ -272,3 +272,12 @@ def test_spending_adds_no_round_trip_to_an_import(start, run, has_licence):
     coder.box.inject(Fault(times=None, hook=rounds))
     run("import")
     assert rounds.count == 2
+
+
+@pytest.mark.parametrize(
+    ("block", "code"), [(groups(Everyone="$500") | users(member="none"), 0), (users(member="500.01"), 1)]
+)
+def test_a_rule_compares_amounts_as_numbers(run, block, code):
+    rule = {"each": "organizations.*.budgets.*.*", "require": 'limit == "none" or limit <= 500'}
+    write_data({"organizations": {"default": {"budgets": block}}, "rules": {"modest": rule}})
+    assert ("breaks the rule modest" in run("validate", code=code).stderr) == bool(code)
