@@ -27,12 +27,14 @@ class Family(NamedTuple):
     paths: tuple[str, ...]
     probe: str = ""
 
+    def probes(self, organization: str) -> dict[str, str]:
+        return {route: route.format(org=organization) + self.probe for route in self.paths}
+
 
 CHAT_CONFIG = Family("Agents settings", ("/api/v2/chats/config", "/api/experimental/chats/config"), "/retention-days")
-MOVED_SETTINGS = {
-    route: Family(CHAT_CONFIG.name, CHAT_CONFIG.paths, route) for route in ("/advisor", "/computer-use-provider")
-}
-"""These left /api/experimental later than the other settings, so each has its own probe."""
+# These two left /api/experimental later than the other settings, so each has its own probe.
+ADVISOR_LIMITS = CHAT_CONFIG._replace(probe="/advisor")
+COMPUTER_USE = CHAT_CONFIG._replace(probe="/computer-use-provider")
 MODELS = Family(
     "models",
     (

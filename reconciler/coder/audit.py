@@ -1,15 +1,31 @@
 """Who last changed something, from Coder's audit log. A deployment may keep none, so the answer may be nobody."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
 from reconciler.base.errors import CoderError
 from reconciler.base.threads import concurrently
 from reconciler.coder import USER_AGENT
-from reconciler.coder.server import Row, Server, segment
+from reconciler.coder.server import Server, segment
 
 ROWS_FOR_A_TYPE = 500
 ROWS_FOR_ONE_OBJECT = 25
+
+
+class AuditUser(TypedDict):
+    username: str
+
+
+class AuditRow(TypedDict):
+    time: str
+    user: NotRequired[AuditUser]
+    user_agent: NotRequired[str]
+    status_code: NotRequired[int]
+    action: NotRequired[str]
+    resource_id: NotRequired[str]
+    resource_target: NotRequired[str]
+    organization_id: NotRequired[str]
+    diff: NotRequired[dict[str, Any]]
 
 
 class Trail(NamedTuple):
@@ -41,23 +57,24 @@ def find_authors(server: Server, trails: Iterable[Trail]) -> dict[Trail, Author]
         for trail in group:
             row = next((row for row in rows if _explains(row, trail)), None)
             # If our own write is the newest, the difference was made in git and not by the token's user.
-            if row and row.get("user") and not str(row.get("user_agent")).startswith(USER_AGENT):
-                found[trail] = Author(str(row["user"].get("username")), str(row.get("time")))
+            if row and (user := row.get("user")) and not str(row.get("user_agent")).startswith(USER_AGENT):
+                found[trail] = Author(user["username"], row["time"])
     return found
 
 
-def _rows(server: Server, group: list[Trail]) -> list[Row]:
+def _rows(server: Server, group: list[Trail]) -> list[AuditRow]:
     query, limit = f"resource_type:{group[0].resource_type}", ROWS_FOR_A_TYPE
     if len(group) == 1 and group[0].resource_id:
         query, limit = f"{query} resource_id:{group[0].resource_id}", ROWS_FOR_ONE_OBJECT
     try:
-        rows = server.rows(f"/api/v2/audit?q={segment(query)}&limit={limit}", "audit_logs")
+        answer = server.rows(f"/api/v2/audit?q={segment(query)}&limit={limit}", "audit_logs")
+        rows = [server.shaped(AuditRow, row, "an audit entry") for row in answer]
     except CoderError:
         return []
-    return [row for row in rows if row.get("status_code", 0) < 400]
+    return [row for row in rows if (row.get("status_code") or 0) < 400]
 
 
-def _explains(row: Row, trail: Trail) -> bool:
+def _explains(row: AuditRow, trail: Trail) -> bool:
     diff = row.get("diff") or {}
     return (
         trail.resource_id in ("", row.get("resource_id"))

@@ -1,17 +1,35 @@
 """One look at a deployment: each read is made once, and what the server and token can do is asked, not assumed."""
 
+import re
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NotRequired, TypedDict, cast
 from urllib.parse import quote
 
 from reconciler.base.errors import CoderError, ReconcilerError
 from reconciler.base.threads import Memo, concurrently
 from reconciler.coder import AUTHCHECK
-from reconciler.coder.abilities import MCP_SERVERS, MODELS, Family, Need, Organization, Unsupported
+from reconciler.coder.abilities import COMPUTER_USE, MCP_SERVERS, MODELS, Family, Need, Organization, Unsupported
+from reconciler.coder.rows import lack, misfit
 from reconciler.coder.text import DEFAULT_PROMPT_CAP
 lazy from reconciler.coder.client import Client
 
 Row = dict[str, Any]
+
+
+class OrganizationRow(TypedDict):
+    id: str
+    name: str
+    is_default: bool
+
+
+class UserRow(TypedDict):
+    id: str
+    username: str
+    organization_ids: list[str]
+
+
+class BuildInfo(TypedDict):
+    deployment_id: NotRequired[str]
 
 
 def segment(text: str) -> str:
@@ -79,15 +97,34 @@ class Server:
             raise CoderError(f"GET {path} did not answer with a list, as Coder {self.client.version} should.")
         return rows
 
+    def shaped[T](self, shape: type[T], row: Any, what: str) -> T:
+        """The row itself, if it has what the TypedDict says. `what` is such as "a model"."""
+        if missing := misfit(shape, row):
+            raise self._misshapen(what, missing)
+        return cast(T, row)
+
+    def field[T](self, row: Any, name: str, kind: type[T], what: str) -> T:
+        """Like `shaped`, for a field whose name is not fixed."""
+        if type(row) is not dict or type(row.get(name)) is not kind:
+            raise self._misshapen(what, lack(row, name, kind))
+        return cast(T, row[name])
+
+    def _misshapen(self, what: str, missing: str) -> CoderError:
+        return CoderError(
+            f"Coder {self.client.version} gave {what} without {missing}, which this release needs. Upgrade reconciler."
+        )
+
     def unsupported(self, needs: str) -> Unsupported:
         return Unsupported(f"needs {needs}, and this is Coder {self.client.version}.")
 
-    def me(self) -> Row:
-        me: Row = self.get("/api/v2/users/me")
-        return me
+    def me(self) -> UserRow:
+        return self.shaped(UserRow, self.get("/api/v2/users/me"), "the token's user")
 
     def deployment_id(self) -> str:
-        return str(self.get("/api/v2/buildinfo").get("deployment_id", ""))
+        return self.shaped(BuildInfo, self.get("/api/v2/buildinfo"), "its build").get("deployment_id") or ""
+
+    def has_experiment(self, name: str) -> bool:
+        return name in self.get("/api/v2/experiments")
 
     def deployment_config(self) -> Row:
         """Empty for a token that may not read it."""
@@ -103,11 +140,16 @@ class Server:
 
     def organizations(self) -> list[Organization]:
         """Those that the token may read, the default one first."""
-        found = [Organization(row["id"], row["name"], row["is_default"]) for row in self.rows("/api/v2/organizations")]
+        rows = (self.shaped(OrganizationRow, row, "an organization") for row in self.rows("/api/v2/organizations"))
+        found = [Organization(row["id"], row["name"], row["is_default"]) for row in rows]
         return sorted(found, key=lambda organization: (not organization.is_default, organization.name.lower()))
 
     def route(self, family: Family) -> str | None:
         return self._routes.once(family, lambda: self._probe(family))
+
+    def probes(self, family: Family) -> list[str]:
+        """The paths that `route` has yet to get, so that they can go out with other reads."""
+        return [] if family in self._routes else list(family.probes("default").values())
 
     def per_organization(self, family: Family) -> bool:
         return "{org}" in (self.route(family) or "")
@@ -115,6 +157,15 @@ class Server:
     def is_2_36(self) -> bool:
         """For rules that came with 2.37 and have no route of their own to probe."""
         return self._routes.once("2.36", lambda: not any(concurrently(self.per_organization, (MODELS, MCP_SERVERS))))
+
+    def is_before(self, major: int, minor: int) -> bool:
+        """For what no read can show. A build that gives no release is taken to be new."""
+        release = re.match(r"v([1-9]\d*)\.(\d+)\.", self.client.version)
+        return release is not None and (int(release[1]), int(release[2])) < (major, minor)
+
+    def overrides_computer_use(self) -> bool:
+        """Whether an organization's `computer_use` override has replaced the deployment's setting."""
+        return self.route(COMPUTER_USE) is None and self.per_organization(MODELS)
 
     def path(self, family: Family, organization: Organization | None = None) -> str:
         route = self.route(family)
@@ -130,7 +181,7 @@ class Server:
         return route.format(org=segment(organization.in_path))
 
     def _probe(self, family: Family, organization: str = "default") -> str | None:
-        paths = {route: route.format(org=organization) + family.probe for route in family.paths}
+        paths = family.probes(organization)
         self.prefetch(paths.values())
         for route, path in paths.items():
             try:

@@ -4,8 +4,11 @@ from collections.abc import Iterable
 from typing import override
 
 from reconciler.base.address import ORGANIZATIONS
-from reconciler.kinds.models.kind import CONFIG, MODELS
-from reconciler.kinds.models.model_config import offers_effort
+from reconciler.coder.abilities import ADVISOR_LIMITS
+from reconciler.coder.server import Row
+from reconciler.kinds.models.kind import MODELS
+from reconciler.kinds.models.model_config import CONFIG, offers_effort
+from reconciler.kinds.models.row import NO_ID
 from reconciler.kinds.providers.kind import PROVIDERS
 from reconciler.kinds.settings import Experiment
 from reconciler.resources.change import Change
@@ -15,7 +18,7 @@ from reconciler.resources.live import Live
 from reconciler.resources.shape import Values
 from reconciler.resources.spec import Spec, about
 
-NO_MODEL = "00000000-0000-0000-0000-000000000000"
+_MODEL = ("model_config_id", "reasoning_effort")
 
 
 class AdvisorSpec(Spec):
@@ -26,9 +29,25 @@ class AdvisorSpec(Spec):
 
 
 class Advisor(Experiment):
+    families = (ADVISOR_LIMITS, MODELS.family)
+    read_only = ("enabled",)
+
     @override
-    def parse(self, row: Values) -> Values:
-        return {name: row.get(name, 0) for name in self._spec_defaults}
+    def known(self) -> tuple[str, ...]:
+        return *self._spec_defaults, *_MODEL, *self.read_only
+
+    @override
+    def parse(self, live: Live, row: Row) -> Values:
+        return {name: live.server.field(row, name, int, "the advisor's limits") for name in self._spec_defaults}
+
+    def _holds_model(self, live: Live) -> bool:
+        """Until models moved into organizations, which was after MCP servers did."""
+        return not live.server.per_organization(MODELS.family)
+
+    def without_model(self, live: Live) -> Values:
+        """All that a write of its model must send back."""
+        row = live.send("GET", self.url(live))
+        return {name: value for name, value in row.items() if name not in (*_MODEL, *self.read_only)}
 
     @override
     def unset(self, values: Values) -> Values:
@@ -36,7 +55,7 @@ class Advisor(Experiment):
 
     @override
     def review(self, change: Change, live: Live) -> Iterable[Finding]:
-        if live.server.is_2_36() and not self._model_is_usable(live):
+        if self._holds_model(live) and not self._model_is_usable(live):
             yield refusal(
                 "Coder 2.36 saves these with the advisor's model, which it would refuse as deleted, disabled or "
                 "changed. Set `model_overrides.advisor` to another, or to {}."
@@ -49,7 +68,7 @@ class Advisor(Experiment):
             row, address = pointer.after, pointer.reference
         else:
             row = live.server.get(self.url(live))
-            stored = (row.get("model_config_id") or "").replace(NO_MODEL, "")
+            stored = (row.get("model_config_id") or "").replace(NO_ID, "")
             found = (model.address for model in live.items(models).values() if model.id == stored)
             address = next(found, (*models.address, stored)) if stored else None
         if not address:
@@ -66,8 +85,8 @@ class Advisor(Experiment):
 
     @override
     def body(self, live: Live, values: Values) -> Values:
-        current = live.send("GET", self.url(live)) if live.server.is_2_36() else {}
-        return {name: current[name] for name in ("model_config_id", "reasoning_effort") if name in current} | values
+        current = live.send("GET", self.url(live)) if self._holds_model(live) else {}
+        return {name: current[name] for name in _MODEL if name in current} | values
 
 
 ADVISOR = Advisor(

@@ -10,8 +10,10 @@ from reconciler.base.terminal import is_invisible, visible
 from reconciler.base.words import listed
 from reconciler.coder.abilities import CHAT_CONFIG, OWNER, Family, Need, organization_need
 from reconciler.coder.audit import Trail
-from reconciler.coder.server import segment
+from reconciler.coder.rows import beyond
+from reconciler.coder.server import Row, segment
 from reconciler.coder.text import DEFAULT_PROMPT_CAP, byte_size, sanitize
+from reconciler.kinds.newer import carried, marked
 from reconciler.resources.change import Change
 from reconciler.resources.fields import TEXT
 from reconciler.resources.finding import Finding, lasting, note, refusal
@@ -79,11 +81,15 @@ class Prompt(Kind):
 
     @override
     def read(self, live: Live, section: Section) -> list[Found]:
-        return [self.parse(section, live.server.get(self.url(live, section)))]
+        return [self.parse(live, section, live.server.get(self.url(live, section)))]
 
-    def parse(self, section: Section, row: Values) -> Found:
-        others = {name: row[name] for name in self._spec_defaults}
-        return Found(self, section.address, {"text": sanitize(row[self.wire_name]), **others}, facts=row)
+    def _known(self) -> tuple[str, ...]:
+        return self.wire_name, "default_system_prompt", *self._spec_defaults
+
+    def parse(self, live: Live, section: Section, row: Row) -> Found:
+        values: Values = {"text": sanitize(live.server.field(row, self.wire_name, str, "this prompt"))}
+        values |= {name: live.server.field(row, name, bool, "this prompt") for name in self._spec_defaults}
+        return marked(Found(self, section.address, values, facts=row), fields=beyond(row, self._known()))
 
     @override
     def trails(self, live: Live, change: Change) -> Iterable[Trail]:
@@ -111,8 +117,9 @@ class Prompt(Kind):
         # Always every field: without the text Coder erases it, and without the flag it may drop its own prompt.
         body = {self.wire_name if name == "text" else name: value for name, value in change.after.items()}
         section = change.item.section
-        live.send("PUT", self.url(live, section), body)
-        return self.parse(section, live.send("GET", self.url(live, section)))
+        url = self.url(live, section)
+        live.send("PUT", url, carried(live, change, url, self._known()) | body)
+        return self.parse(live, section, live.send("GET", url))
 
 
 class SystemPromptSpec(TextSpec):
@@ -151,7 +158,7 @@ class OrganizationPrompt(Prompt):
 
     @override
     def read(self, live: Live, section: Section) -> list[Found]:
-        return [self.parse(section, live.server.get_feature(self.url(live, section), "Coder 2.39 or later"))]
+        return [self.parse(live, section, live.server.get_feature(self.url(live, section), "Coder 2.39 or later"))]
 
     @override
     def trails(self, live: Live, change: Change) -> Iterable[Trail]:

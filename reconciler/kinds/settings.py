@@ -6,8 +6,11 @@ from typing import Annotated, Any, Literal, override
 
 from pydantic import AfterValidator, WithJsonSchema
 
-from reconciler.coder.abilities import CHAT_CONFIG, MOVED_SETTINGS, OWNER, OWNER_OR_AUDITOR, Family, Need
+from reconciler.coder.abilities import CHAT_CONFIG, COMPUTER_USE, OWNER, OWNER_OR_AUDITOR, Family, Need, Unsupported
 from reconciler.coder.audit import Trail
+from reconciler.coder.rows import beyond
+from reconciler.coder.server import Row
+from reconciler.kinds.newer import carried, marked, unwritable
 from reconciler.resources.change import Change
 from reconciler.resources.finding import Finding, lasting, needs_name, note
 from reconciler.resources.item import Found
@@ -65,6 +68,7 @@ class Setting(Kind):
     families: tuple[Family, ...] = (CHAT_CONFIG,)
     public = True
     """Whether any token may read it."""
+    read_only: tuple[str, ...] = ()
 
     def __init__(self, key: str, spec: type[Spec], wire: str, default: Any, column: str, description: str) -> None:
         self.path = ("settings", key)
@@ -85,10 +89,18 @@ class Setting(Kind):
 
     @override
     def read(self, live: Live, section: Section) -> list[Found]:
-        return [Found(self, self.path, self.parse(live.server.get_feature(self.url(live), "Coder 2.36 or later")))]
+        return [self._found(live, live.server.get_feature(self.url(live), "Coder 2.36 or later"))]
 
-    def parse(self, row: Values) -> Values:
-        return {VALUE: row[self.wire_name]}
+    def _found(self, live: Live, row: Row) -> Found:
+        item = Found(self, self.path, self.parse(live, row), facts=row)
+        return marked(item, fields=beyond(row, self.known()), values=unwritable(item))
+
+    def known(self) -> tuple[str, ...]:
+        """The fields of Coder's answer."""
+        return self.wire_name, *self.read_only
+
+    def parse(self, live: Live, row: Row) -> Values:
+        return {VALUE: live.server.field(row, self.wire_name, type(self.default), "this setting")}
 
     def body(self, live: Live, values: Values) -> Values:
         return {self.wire_name: values[VALUE]}
@@ -104,18 +116,20 @@ class Setting(Kind):
 
     @override
     def update(self, live: Live, change: Change) -> Found:
-        live.send("PUT", self.url(live), self.body(live, change.after))
-        return Found(self, self.path, self.parse(live.send("GET", self.url(live))))
+        url = self.url(live)
+        live.send("PUT", url, carried(live, change, url, self.known()) | self.body(live, change.after))
+        return self._found(live, live.send("GET", url))
 
 
 class Permission(Setting):
     public = False
+    read_only = ("forced_by_deployment",)
 
 
 class WorkspaceTtl(Setting):
     @override
-    def parse(self, row: Values) -> Values:
-        return {VALUE: _duration(row[self.wire_name])}
+    def parse(self, live: Live, row: Row) -> Values:
+        return {VALUE: _duration(live.server.field(row, self.wire_name, int, "this setting"))}
 
     @override
     def body(self, live: Live, values: Values) -> Values:
@@ -152,11 +166,24 @@ class AutoArchive(Setting):
 
 
 class Experiment(Setting):
-    families = tuple(MOVED_SETTINGS.values())
+    """Its route is the first of its families."""
 
     @override
     def url(self, live: Live) -> str:
-        return (live.server.route(MOVED_SETTINGS[self.route]) or EXPERIMENTAL) + self.route
+        return (live.server.route(self.families[0]) or EXPERIMENTAL) + self.route
+
+
+class ComputerUseProvider(Experiment):
+    families = (COMPUTER_USE,)
+
+    @override
+    def read(self, live: Live, section: Section) -> list[Found]:
+        if live.server.overrides_computer_use():
+            raise Unsupported(
+                f"is gone from Coder {live.server.client.version}. Remove it, and name a model in each organization's "
+                "`model_overrides.computer_use`."
+            )
+        return super().read(live, section)
 
 
 SETTINGS = (
@@ -208,7 +235,7 @@ SETTINGS = (
         "personal_model_overrides_enabled",
         "Whether users may set their own model overrides.",
     ),
-    Experiment(
+    ComputerUseProvider(
         "computer_use_provider",
         ComputerUse,
         "provider",

@@ -1,12 +1,11 @@
 """Coder 2.36 keeps one list of the templates that agents may use, for all organizations. Empty means all."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
 from reconciler.base.errors import ReconcilerError
 from reconciler.base.words import count
 from reconciler.coder.abilities import TEMPLATE_ALLOW_LIST
-from reconciler.coder.server import Row
 from reconciler.resources.finding import Finding, note, refusal
 from reconciler.resources.kind import Kind
 from reconciler.resources.live import Live
@@ -16,9 +15,29 @@ ALLOWED = "agents_allowed"
 LISTS = ("/api/v2/templates", "/api/v2/templates?q=deprecated:true")
 
 
-def all_templates(live: Live) -> list[Row]:
+class TemplateRow(TypedDict):
+    """Of its many fields, those that concern agents."""
+
+    id: str
+    name: str
+    organization_id: str
+    description: str
+    deprecated: bool
+    agents_allowed: NotRequired[bool]
+
+
+class AllowList(TypedDict):
+    template_ids: list[str] | None
+
+
+def all_templates(live: Live) -> list[TemplateRow]:
     """Of every organization that the token may read. Deprecated ones take a request of their own."""
-    return live.memo.once(LISTS, lambda: [row for path in LISTS for row in live.server.rows(path)])
+    rows = (row for path in LISTS for row in live.server.rows(path))
+    return live.memo.once(LISTS, lambda: [live.server.shaped(TemplateRow, row, "a template") for row in rows])
+
+
+def _ids(live: Live, answer: Any) -> set[str]:
+    return set(live.server.shaped(AllowList, answer, "the template allow list")["template_ids"] or ())
 
 
 def uses_allow_list(live: Live) -> bool:
@@ -27,7 +46,7 @@ def uses_allow_list(live: Live) -> bool:
 
 def listed_ids(live: Live) -> set[str]:
     url = live.server.path(TEMPLATE_ALLOW_LIST)
-    return live.memo.once(url, lambda: set(live.server.get(url)["template_ids"] or ()))
+    return live.memo.once(url, lambda: _ids(live, live.server.get(url)))
 
 
 class Outcome(NamedTuple):
@@ -68,9 +87,9 @@ def write(live: Live, kind: Kind) -> set[str]:
 
     def put() -> set[str]:
         url = live.server.path(TEMPLATE_ALLOW_LIST)
-        if set(live.send("GET", url)["template_ids"] or ()) != listed_ids(live):
+        if _ids(live, live.send("GET", url)) != listed_ids(live):
             raise ReconcilerError("not written, as the allow list was edited since it was read.")
         live.send("PUT", url, {"template_ids": outcome(live, kind).ids})
-        return set(live.send("GET", url)["template_ids"] or ())
+        return _ids(live, live.send("GET", url))
 
     return live.memo.once("allow list written", put)

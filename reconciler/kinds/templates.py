@@ -2,18 +2,19 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import override
+from typing import cast, override
 
 from reconciler.base.address import ORGANIZATIONS
 from reconciler.base.words import suggestion
 from reconciler.coder.abilities import TEMPLATE_ALLOW_LIST, Need, deployment_need, organization_need
 from reconciler.coder.audit import Trail
-from reconciler.coder.server import Row, segment
+from reconciler.coder.server import segment
 from reconciler.kinds import template_allow_list as allow_list
-from reconciler.kinds.template_allow_list import ALLOWED, all_templates, uses_allow_list
+from reconciler.kinds.mentions import still_named
+from reconciler.kinds.template_allow_list import ALLOWED, TemplateRow, all_templates, uses_allow_list
 from reconciler.resources.change import Change
 from reconciler.resources.finding import Finding, needs_name, note, refusal
-from reconciler.resources.item import Declared, Found
+from reconciler.resources.item import Declared, Found, Item
 from reconciler.resources.kind import Kind, Use
 from reconciler.resources.live import Live
 from reconciler.resources.naming import Naming
@@ -65,7 +66,7 @@ class Templates(Kind):
         organization = live.organization(section.address).id
         listed = allow_list.listed_ids(live) if uses_allow_list(live) else None
         rows = live.memo.once("templates by organization", lambda: _by_organization(all_templates(live)))
-        items = [self._parse(section, row, listed) for row in rows.get(organization, ())]
+        items = [self._parse(live, section, row, listed) for row in rows.get(organization, ())]
         declared = {item.key.lower(): item.values for item in live.declared.get(section, ())}
         if others := declared.get(OTHERS):
             remarks = ('It is named, so "*" does not apply to it. Give it `agents_allowed`.',)
@@ -75,10 +76,10 @@ class Templates(Kind):
                     items[index] = replace(item, remarks=remarks)
         return items if listed is None else [*items, self._future(section, listed)]
 
-    def _parse(self, section: Section, row: Row, listed: set[str] | None) -> Found:
-        values = {"description": row["description"]}
+    def _parse(self, live: Live, section: Section, row: TemplateRow, listed: set[str] | None) -> Found:
+        values: Values = {"description": row["description"]}
         if listed is None:
-            values = {ALLOWED: row[ALLOWED]} | values
+            values = {ALLOWED: live.server.field(row, ALLOWED, bool, "a template")} | values
         elif not row["deprecated"]:  # the list cannot hold a deprecated template, and agents never use one
             values = {ALLOWED: not listed or row["id"] in listed} | values
         return Found(self, (*section.address, row["name"]), values, id=row["id"], facts=row)
@@ -115,6 +116,11 @@ class Templates(Kind):
         return {ALLOWED: True} if ALLOWED in values else {}
 
     @override
+    def check(self, item: Item, outlook: Outlook) -> Iterable[Finding]:
+        if isinstance(item, Declared) and item.values.get(ALLOWED) is False and item.key != OTHERS:
+            yield from still_named(item.key, item.address, outlook, "is blocked")
+
+    @override
     def consequences(self, change: Change, outlook: Outlook) -> Iterable[Finding]:
         if change.touches(ALLOWED) and change.after[ALLOWED] and change.before.get(ALLOWED) is False:
             which = "other templates" if change.item.key == OTHERS else "this template"
@@ -134,18 +140,19 @@ class Templates(Kind):
     @override
     def update(self, live: Live, change: Change) -> Found:
         assert change.have
-        body, row, listed = change.wire(), dict(change.have.facts), None
+        body, row, listed = change.wire(), cast(TemplateRow, change.have.facts), None
         if uses_allow_list(live):
             listed = allow_list.listed_ids(live) if body.pop(ALLOWED, None) is None else allow_list.write(live, self)
             if change.have.id == OTHERS:
                 return self._future(change.item.section, listed)
         if body:
-            row = live.send("PATCH", f"/api/v2/templates/{segment(change.have.id)}", body)
-        return replace(self._parse(change.item.section, row, listed), address=change.address)
+            answer = live.send("PATCH", f"/api/v2/templates/{segment(change.have.id)}", body)
+            row = live.server.shaped(TemplateRow, answer, "a template")
+        return replace(self._parse(live, change.item.section, row, listed), address=change.address)
 
 
-def _by_organization(rows: list[Row]) -> dict[str, list[Row]]:
-    grouped: dict[str, list[Row]] = {}
+def _by_organization(rows: list[TemplateRow]) -> dict[str, list[TemplateRow]]:
+    grouped: dict[str, list[TemplateRow]] = {}
     for row in sorted(rows, key=lambda row: row["name"]):
         grouped.setdefault(row["organization_id"], []).append(row)
     return grouped

@@ -90,4 +90,8 @@ class Found(Item):
     unverified: tuple[str, ...] = ()
     """Fields that this token cannot check."""
     foreign: bool = False
-    """Beyond this release, and so never touched."""
+    """Not exported and not deleted."""
+    too_new: bool = False
+    """It has a value that this release does not know, and so is never written."""
+    unknown: tuple[str, ...] = ()
+    """Fields that have a value, and that this release does not know."""

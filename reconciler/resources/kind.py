@@ -1,6 +1,7 @@
 """What the engine asks of a kind. A kind overrides what applies to it, here and in `Shape` and `Readable`."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from enum import IntEnum, auto
 from typing import NamedTuple
 
@@ -57,11 +58,14 @@ class Kind(Readable):
         return ()
 
     def wanted(self, live: Live, section: Section, declared: Sequence[Declared]) -> Sequence[Declared]:
-        """The declared objects, once what is live is known."""
-        return declared
+        """The declared objects, once what is live is known. Nothing is wanted of one that is too new."""
+        too_new = {address for address, item in live.items(section).items() if item.too_new}
+        return [replace(item, values={}, previously=None) if item.address in too_new else item for item in declared]
 
     def reset(self, values: Values) -> Values | None:
         """What `destroy` makes of a declared object. None deletes it."""
+        if not values:
+            return {}
         return None if self.is_collection else self.unset(values)
 
     def check(self, item: Item, outlook: Outlook) -> Iterable[Finding]:

@@ -117,6 +117,8 @@ class Live(Outlook):
             others = [item for item in items if not self.declaration(item.address)]
             keys = dict(zip(others, kind.naming.import_keys(others, (item.key for item in declared)), strict=True))
             items = [replace(i, address=(*i.address[:-1], keys[i]), aka=i.address) if i in keys else i for i in items]
+        else:  # declaring a foreign object is an error, but no file is wrong for being older than the server
+            items = [replace(i, foreign=False) if i.too_new and self.declaration(i.address) else i for i in items]
         return {item.address: item for item in items}
 
     def completed(self, items: Iterable[tuple[Found, Values | None]]) -> list[Found]:

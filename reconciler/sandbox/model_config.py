@@ -121,7 +121,7 @@ def shape(release: Release) -> Json:
     else:
         tree["openai_config"] = {"use_responses_api": bool}
         thinking["thinking_level"] = str
-    if release.unreleased:
+    if release.reasoning_options:
         tree["openai_config"]["reasoning_model"] = bool
         openai["reasoning_mode"] = str
     tree["provider_options"] = {

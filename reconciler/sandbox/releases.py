@@ -28,6 +28,8 @@ class Release:
     advisor_experiment: str = "chat-advisor"
     """Empty once the advisor needs none."""
     claude_platform: bool = False
+    reasoning_options: bool = False
+    """`model_config` has `reasoning_model` and `reasoning_mode`."""
     unreleased: bool = False
     """Has what is merged into Coder but in no known release."""
 
@@ -61,6 +63,7 @@ RELEASES = {
         early_compression=True,
         advisor_experiment="",
         claude_platform=True,
+        reasoning_options=True,
     ),
 }
 RELEASES["main"] = replace(

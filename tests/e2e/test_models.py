@@ -167,13 +167,13 @@ def test_fields_of_another_version_are_errors(coder, run):
 def test_import_keeps_keys_newer_than_this_release(start, run):
     coder = start()
     coder.add_provider()
-    row = coder.add_model("big") | {"model_config": {"top_k": 1, "openai_config": {"reasoning_model": True}}}
+    row = coder.add_model("big") | {"model_config": {"top_k": 1, "openai_config": {"use_batch_api": True}}}
     coder.box.inject(Fault(path="/api/v2/.*/chats/models$", body={"models": [row], "providers": []}, times=None))
     run("import")
     block = yaml.safe_load(Path("coder-agents.yaml").read_bytes())["organizations"]["default"]["models"]["big"]
     assert (block["model_config"], block["model_config_extra"]) == (
         {"top_k": 1},
-        {"openai_config": {"reasoning_model": True}},
+        {"openai_config": {"use_batch_api": True}},
     )
     assert run("plan").stdout == "No changes.\n"
 

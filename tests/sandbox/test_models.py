@@ -73,7 +73,7 @@ def test_the_default_threshold_of_a_large_context(start, version, threshold):
 
 @pytest.mark.parametrize(
     ("version", "kept"),
-    [("2.39", {"use_responses_api": True}), ("main", {"use_responses_api": True, "reasoning_model": True})],
+    [("2.37", {"use_responses_api": True}), ("2.39", {"use_responses_api": True, "reasoning_model": True})],
 )
 def test_a_release_keeps_only_the_config_it_knows(start, version, kept):
     box = start(version)

@@ -21,10 +21,8 @@ def edit(box, server, **fields):
 
 def test_2_39_has_none_of_it(box):
     server = add_server(box, signing_secret="secret", auth_type="oauth2", oauth2_resource="https://api.example.com")
-    model = add_model(box, add_provider(box), model_config={"openai_config": {"reasoning_model": True}})
 
     assert server.keys().isdisjoint(("has_signing_secret", "oauth2_resource", REGISTRATION))
-    assert "model_config" not in model
     assert "enabled" not in box.call("POST", f"{EXPERIMENTAL}/users/me/skills", SKILL)
     assert refusal(box.call, "GET", SKILLS) == (404, "Route not found.")
     assert refusal(box.call, "PUT", COMPUTER_USE, {}) == (400, "Invalid chat model override context.")

@@ -6,20 +6,35 @@ from dataclasses import replace
 from typing import override
 
 from reconciler.base.address import ORGANIZATIONS
-from reconciler.base.errors import CoderError
+from reconciler.base.errors import CoderError, ReconcilerError
 from reconciler.base.words import listed
 from reconciler.coder import abilities
 from reconciler.coder.abilities import OWNER, Need, Right
+from reconciler.coder.rows import beyond, names_of
 from reconciler.coder.server import Row
 from reconciler.coder.text import trim
 from reconciler.kinds.access import ACCESS
 from reconciler.kinds.checks import malformed_urls
-from reconciler.kinds.mcp_servers.spec import AUTH_FIELDS, NEEDED_SECRET, OAUTH_CLIENT, OAUTH_EXTRAS, McpServerSpec
+from reconciler.kinds.mcp_servers import oauth
+from reconciler.kinds.mcp_servers.oauth import REGISTRATION, lacks_client
+from reconciler.kinds.mcp_servers.row import ServerRow
+from reconciler.kinds.mcp_servers.spec import (
+    AUTH_FIELDS,
+    CHOICES,
+    NEEDED_SECRET,
+    OAUTH_CLIENT,
+    OAUTH_EXTRAS,
+    RESOURCE,
+    SIGNING_SECRET,
+    McpServerSpec,
+)
+from reconciler.kinds.mentions import still_named
+from reconciler.kinds.newer import lost_with, marked, outside
 from reconciler.kinds.shareable import Shareable
 from reconciler.resources.change import Change
-from reconciler.resources.fields import NAMES, TREE
+from reconciler.resources.fields import NAMES, TREE, Verdict
 from reconciler.resources.finding import Finding, irreversible, lasting, note, refusal
-from reconciler.resources.item import Found, Item
+from reconciler.resources.item import Declared, Found, Item
 from reconciler.resources.kind import Credential, Use
 from reconciler.resources.live import Live
 from reconciler.resources.naming import Naming
@@ -36,12 +51,12 @@ STORED_FLAGS = {
     "api_key_value": "has_api_key",
     "custom_headers": "has_custom_headers",
     "oauth2_client_secret": "has_oauth2_secret",
+    SIGNING_SECRET: "has_signing_secret",
 }
-ENDS_SIGN_INS = ("url", "auth_type", "oauth2_client_id", "oauth2_token_url", "oauth2_revocation_url")
-
-
-def _discovers(values: Values) -> bool:
-    return values.get("auth_type") == "oauth2" and not any(map(values.get, OAUTH_CLIENT))
+_CHOICES = CHOICES | {REGISTRATION: ("dynamic",)}
+ENDS_SIGN_INS = ("url", "auth_type", "oauth2_client_id", "oauth2_token_url", "oauth2_revocation_url", RESOURCE)
+SHOWN_BY = {SIGNING_SECRET: "has_signing_secret", RESOURCE: REGISTRATION}
+"""Fields that an older Coder drops without a word, each with what a newer one has in every server's row."""
 
 
 def _ends_sign_ins(change: Change) -> bool:
@@ -60,6 +75,17 @@ class BySlug(Naming):
             if change.action == "create" and (old := going.get(change.after["url"])):
                 yield change, f"If this renames {old}, keep its sign-ins and access with `previously: {old}`."
 
+    @override
+    def _placed(self, found: Found, declared: Declared) -> Found:
+        """The secret of a client that Coder registered is nobody's to restore. It counts once a file gives a client."""
+        if (
+            REGISTRATION in found.values
+            and REGISTRATION not in declared.values
+            and "oauth2_client_id" in declared.values
+        ):
+            found = replace(found, values=found.values | {"oauth2_client_secret": found.facts["has_oauth2_secret"]})
+        return super()._placed(found, declared)
+
 
 class McpServers(Shareable):
     path = (ORGANIZATIONS, "*", "mcp_servers", "*")
@@ -74,6 +100,8 @@ class McpServers(Shareable):
         "oauth2_auth_url": Url("auth_url"),
         "oauth2_token_url": Url("token_url"),
         "oauth2_revocation_url": Url("revocation_url"),
+        RESOURCE: oauth.Resource("resource"),
+        SIGNING_SECRET: Secret("signing_secret"),
         "tool_allow_list": NAMES,
         "tool_deny_list": NAMES,
         ACCESS: TREE,
@@ -99,14 +127,28 @@ class McpServers(Shareable):
 
     @override
     def exported(self, values: Values) -> Values:
-        values = {name: values[name] for name in ("slug", *self.spec.model_fields) if name in values}
-        if _discovers(values):  # it has no client yet, and only Coder's discovery would give it one
-            return {name: value for name, value in values.items() if name not in AUTH_FIELDS["oauth2"]}
-        return values
+        # A client that Coder registered is its own. With no client yet, only its discovery would give one.
+        coders = AUTH_FIELDS["oauth2"] if lacks_client(values) else oauth.CLIENT if REGISTRATION in values else ()
+        return {
+            name: values[name] for name in ("slug", *self.spec.model_fields) if name in values and name not in coders
+        }
 
     @override
     def applies(self, name: str, values: Values) -> bool:
-        return name in AUTH_FIELDS[values["auth_type"]] or not any(name in names for names in AUTH_FIELDS.values())
+        if name == REGISTRATION:
+            return bool(values["auth_type"] == "oauth2")
+        return name in AUTH_FIELDS.get(values["auth_type"], ()) or not any(
+            name in names for names in AUTH_FIELDS.values()
+        )
+
+    @override
+    def wanted(self, live: Live, section: Section, declared: Sequence[Declared]) -> Sequence[Declared]:
+        def without_coders(item: Declared) -> Declared:
+            have = live.find(self, item.address)
+            return replace(item, values=oauth.left_to_coder(item.values, have.values if have else {}))
+
+        items = super().wanted(live, section, declared)
+        return [without_coders(item) if REGISTRATION in item.values else item for item in items]
 
     @override
     def check(self, item: Item, outlook: Outlook) -> Iterable[Finding]:
@@ -119,7 +161,7 @@ class McpServers(Shareable):
             yield refusal("Coder can reach only an http or https `url`.", "url")
         if values.get("api_key_header") == "":
             yield refusal("Its `api_key_header` is empty, so no key is sent.", "api_key_header")
-        if not _discovers(values) and (empty := [name for name in OAUTH_CLIENT if values.get(name) == ""]):
+        if not lacks_client(values) and (empty := [name for name in OAUTH_CLIENT if values.get(name) == ""]):
             yield refusal(f"Its OAuth client lacks {listed(empty)}.", *empty)
         revocation = origin(values.get("oauth2_revocation_url") or "https://host")
         if not re.fullmatch(
@@ -136,6 +178,12 @@ class McpServers(Shareable):
             yield note("Coder ignores `tool_deny_list` while `tool_allow_list` is set.")
         if starred := [tool for name in TOOL_LISTS for tool in values[name] if "*" in tool]:
             yield note(f"Coder matches tool names exactly, so {listed(starred)} is no wildcard.")
+        if (resource := values.get(RESOURCE)) and re.search("#|^[^/]*//[^/]*@", resource):
+            yield refusal(f"Coder takes no fragment or user part in `{RESOURCE}`.", RESOURCE)
+        if values.get(SIGNING_SECRET) and not values["forward_coder_headers"]:
+            yield note(f"Coder uses `{SIGNING_SECRET}` only with `forward_coder_headers: true`.")
+        if isinstance(item, Declared) and not values["enabled"]:
+            yield from still_named(item.key, item.address, outlook, "is disabled")
 
     @override
     def needs(self, live: Live, use: Use) -> Iterable[Need]:
@@ -153,39 +201,39 @@ class McpServers(Shareable):
 
     @override
     def unset(self, values: Values) -> Values:
-        return super().unset(values) | dict.fromkeys((*OAUTH_CLIENT, *OAUTH_EXTRAS), "")
+        return super().unset(values) | dict.fromkeys((*OAUTH_CLIENT, *oauth.ADVERTISED), "")
 
     @override
     def read(self, live: Live, section: Section) -> list[Found]:
         rows = live.server.rows(self.list_url(live, section.address))
-        if not all(row.get("transport") for row in rows):
+        if any(row.get("transport") == "" for row in rows):
             raise CoderError("Coder blanked the list of MCP servers, so this token has only a partial view of it.")
-        return [self.parse(live, section, row) for row in sorted(rows, key=lambda row: row["slug"])]
+        return sorted((self.parse(live, section, row) for row in rows), key=lambda item: item.key)
 
     @override
     def parse(self, live: Live, section: Section, row: Row) -> Found:
-        values = {name: row.get(name) or "" for name in ("slug", "display_name", "url")}
-        values |= {name: row.get(name) or type(default)() for name, default in self._spec_defaults.items()}
+        server = live.server.shaped(ServerRow, row, "an MCP server")
+        values: Values = {"slug": server["slug"], "display_name": server["display_name"], "url": server["url"]}
+        values |= {name: server.get(name) or type(default)() for name, default in self._spec_defaults.items()}
         values |= {name: list(dict.fromkeys(values[name])) for name in TOOL_LISTS}
         # Fields of another auth type may be stored too. Coder does not use them.
-        for name in AUTH_FIELDS.get(row["auth_type"], ()):
-            values[name] = bool(row.get(STORED_FLAGS[name])) if name in STORED_FLAGS else row.get(name) or ""
-        item = Found(self, (*section.address, row["slug"]), values, id=row["id"], facts=row)
-        if row["auth_type"] not in AUTH_FIELDS:
-            remark = f"Its auth type, {row['auth_type']}, is newer than this release. It is left alone."
-            return replace(item, foreign=True, remarks=(remark,))
-        return item
+        for name in (*AUTH_FIELDS.get(server["auth_type"], ()), SIGNING_SECRET):
+            if name not in SHOWN_BY or name in server or SHOWN_BY[name] in server:
+                values[name] = bool(server.get(STORED_FLAGS[name])) if name in STORED_FLAGS else server.get(name) or ""
+        if server["auth_type"] == "oauth2" and server.get(REGISTRATION) not in (None, "", "manual"):
+            values |= {REGISTRATION: server.get(REGISTRATION), "oauth2_client_secret": False}
+        item = Found(self, (*section.address, server["slug"]), values, id=server["id"], facts=server)
+        return marked(item, fields=beyond(server, names_of(ServerRow)), values=outside(values, _CHOICES))
 
     @override
     def consequences(self, change: Change, outlook: Outlook) -> Iterable[Finding]:
-        yield from super().consequences(change, outlook)
+        yield from (*super().consequences(change, outlook), *lost_with(change), *oauth.consequences(change))
         before, after = change.before, change.after
         if change.action == "delete":
-            keyless = before.get("auth_type", "none") == "none"
+            keyless = before.get("auth_type", "none") == "none" and not before.get(SIGNING_SECRET)
             yield note("It leaves every chat" + ("." if keyless else ", and its credentials are lost."))
             yield lasting("the choice of deleted MCP servers in existing chats")
-        elif change.action == "create" and _discovers(after):
-            yield note("Coder will discover its OAuth endpoints and register a client there.")
+            yield from still_named(change.item.key, change.address, outlook, "is deleted")
         elif change.action == "update":
             if _ends_sign_ins(change) and after["auth_type"] == "oauth2":
                 keeps_tokens = isinstance(outlook, Live) and not self.has_access_lists(outlook)
@@ -194,6 +242,7 @@ class McpServers(Shareable):
                 yield note(f"Its {before['auth_type']} credentials are deleted for good.")
             if change.touches("slug"):
                 yield note(f"Its tools are renamed to {after['slug']}__<tool>.")
+                yield from still_named(before["slug"], change.address, outlook, "is renamed")
             if change.touches("tool_allow_list") and not after["tool_allow_list"]:
                 yield note("With no allow list, every tool that is not denied is offered.")
             undenied = [tool for tool in before["tool_deny_list"] if tool not in after["tool_deny_list"]]
@@ -207,6 +256,8 @@ class McpServers(Shareable):
     @override
     def credentials(self, values: Values) -> Iterable[Credential]:
         url, auth_type = values["url"], values["auth_type"]
+        if values.get(SIGNING_SECRET):
+            yield Credential(SIGNING_SECRET, "requests signed with its signing secret", url)
         if auth_type == "api_key" and values.get("api_key_value", True):
             yield Credential("api_key_value", "its stored API key", url)
         elif auth_type == "custom_headers" and values.get("custom_headers", True):
@@ -225,23 +276,56 @@ class McpServers(Shareable):
     @override
     def review(self, change: Change, live: Live) -> Iterable[Finding]:
         yield from super().review(change, live)
+        for name, sign in SHOWN_BY.items():
+            if change.touches(name) and change.after[name] and not self._shows(live, change, sign):
+                yield refusal(self._would_drop(live, change, name))
         # Coder checks none of this on an update, and would store a server that cannot sign in.
         if not change.want or not change.touches("auth_type"):
             return
         secret = NEEDED_SECRET.get(change.after["auth_type"])
         if secret and not change.want.values.get(secret):
             yield refusal(f"Coder has no secret for it. Give `{secret}`, with a ${{RECONCILER_NAME}} variable.")
-        if change.action == "update" and _discovers(change.want.values):
+        if change.have and lacks_client(change.want.values) and REGISTRATION not in change.have.facts:
             yield refusal(
                 f"Coder discovers OAuth settings only for a new server. Give {listed(OAUTH_CLIENT)}, or remove "
                 "the server, apply, and add it again."
             )
 
+    def _shows(self, live: Live, change: Change, sign: str) -> bool:
+        """Any server's row tells. With none, only a Coder of the newest generation is known to have the field."""
+        others = live.items(change.item.section).values()
+        return any(sign in item.facts for item in others) if others else live.server.overrides_computer_use()
+
+    def _would_drop(self, live: Live, change: Change, name: str) -> str:
+        coder = f"Coder {live.server.client.version}"
+        if live.items(change.item.section) or live.server.is_before(2, 38):
+            return f"`{name}` needs a newer Coder: {coder} would drop it."
+        return (
+            f"{coder} may drop `{name}`, and only an existing server shows whether it does. Apply without it and with "
+            "`enabled: false` first, then add it."
+        )
+
+    @override
+    def body(self, live: Live, change: Change) -> Values:
+        manual = {REGISTRATION: "manual"} if REGISTRATION in change.before and oauth.takes_over(change) else {}
+        return super().body(live, change) | manual
+
     @override
     def send(self, live: Live, change: Change, method: str, url: str, body: Values) -> Row:
-        discovering = method == "POST" and _discovers(change.after)
-        row: Row = live.send(method, url, body, patience=DISCOVERY_SECONDS if discovering else 0)
-        return row
+        row: Row = live.send(method, url, body, patience=DISCOVERY_SECONDS if oauth.registers(change) else 0)
+        if not (change.want and oauth.registers(change)):
+            return row
+        item = self.parse(live, change.item.section, row)
+        if lacks_client(item.values):
+            raise ReconcilerError(f"Coder {live.server.client.version} stored it, but registered no OAuth client.")
+        # Discovery replaces what the request did not change, also where the file gives it.
+        given = ((name, self.field(name), change.want.values.get(name)) for name in oauth.ADVERTISED)
+        again = {
+            name: field.wire(written)
+            for name, field, written in given
+            if written is not None and field.compare(item.values.get(name), written) is Verdict.DIFFERENT
+        }
+        return live.send("PATCH", self.url(live, item), again, guarded=False) if again else row
 
 
 MCP_SERVERS = McpServers()

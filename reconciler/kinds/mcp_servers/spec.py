@@ -1,6 +1,6 @@
 """An MCP server's block in the file."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import AfterValidator, model_validator
 
@@ -10,13 +10,18 @@ from reconciler.resources.spec import Spec, Trimmed, about, required
 from reconciler.resources.urls import ClientIdText, TrimmedUrl
 
 AuthType = Literal["none", "api_key", "custom_headers", "oauth2", "user_oidc"]
+Transport = Literal["streamable_http", "sse"]
+Availability = Literal["force_on", "default_on", "default_off"]
+CHOICES = {"auth_type": get_args(AuthType), "transport": get_args(Transport), "availability": get_args(Availability)}
+RESOURCE = "oauth2_resource"
+SIGNING_SECRET = "signing_secret"
 OAUTH_CLIENT = ("oauth2_client_id", "oauth2_auth_url", "oauth2_token_url")
 OAUTH_EXTRAS = ("oauth2_revocation_url", "oauth2_scopes")
 AUTH_FIELDS: dict[str, tuple[str, ...]] = {
     "none": (),
     "api_key": ("api_key_header", "api_key_value"),
     "custom_headers": ("custom_headers",),
-    "oauth2": (*OAUTH_CLIENT, "oauth2_client_secret", *OAUTH_EXTRAS),
+    "oauth2": (*OAUTH_CLIENT, "oauth2_client_secret", *OAUTH_EXTRAS, RESOURCE),
     "user_oidc": (),
 }
 NEEDED_SECRET = {"api_key": "api_key_value", "custom_headers": "custom_headers"}
@@ -27,6 +32,7 @@ Tools = Annotated[list[Trimmed], AfterValidator(lambda names: list(dict.fromkeys
 class McpServerSpec(Spec):
     hints = {
         "slug": "The key above is the slug. Remove the line.",
+        "oauth2_client_registration": "Give `oauth2_client_id` for a client of your own, or omit it. Remove the line.",
         "headers": "Write `auth_type: custom_headers` and `custom_headers`.",
         "type": "Write `transport: sse`, or leave it out for streamable HTTP.",
         **dict.fromkeys(
@@ -39,11 +45,9 @@ class McpServerSpec(Spec):
     description: Trimmed = about("What the server is for.", "")
     icon_url: Trimmed = about("The URL or path of an icon.", "")
     url: TrimmedUrl = required("The server's endpoint. Variables work outside the host.")
-    transport: Literal["streamable_http", "sse"] = about("How Coder talks to it.", "streamable_http")
+    transport: Transport = about("How Coder talks to it.", "streamable_http")
     enabled: bool = about("Whether chats can use it.", True)
-    availability: Literal["force_on", "default_on", "default_off"] = about(
-        "Whether new chats have it, and whether users can switch it off.", "default_off"
-    )
+    availability: Availability = about("Whether new chats have it, and whether users can switch it off.", "default_off")
     auth_type: AuthType = about("How Coder signs in to it. user_oidc forwards each user's OIDC token.", "none")
     api_key_header: Trimmed | None = about("For api_key: the header's name, such as Authorization.")
     api_key_value: SecretText | None = about("For api_key: its whole value, with a variable. Left alone if omitted.")
@@ -54,11 +58,17 @@ class McpServerSpec(Spec):
     oauth2_token_url: TrimmedUrl | None = about("For oauth2: the token endpoint.")
     oauth2_revocation_url: TrimmedUrl | None = about("For oauth2: the revocation endpoint.")
     oauth2_scopes: Trimmed | None = about("For oauth2: scopes, separated by spaces.")
+    oauth2_resource: TrimmedUrl | None = about(
+        'For oauth2: the URI that tokens are for. "" clears it; left alone if omitted.'
+    )
     tool_allow_list: Tools = about("If not empty, only these tools are offered, and the deny list is ignored.", [])
     tool_deny_list: Tools = about("Tools that are not offered.", [])
     model_intent: bool = about("Whether the model states its intent with each call.", False)
     allow_in_plan_mode: bool = about("Whether its tools are offered in plan mode.", False)
     forward_coder_headers: bool = about("Whether Coder tells it which user, chat and workspace is calling.", False)
+    signing_secret: SecretText | None = about(
+        'Signs those headers, from a variable. "" clears it; left alone if omitted.'
+    )
     access: AccessSpec | None = about("Exactly who may use it. Left alone if omitted. Coder 2.37 or later.")
     previously: Trimmed | None = about("Its earlier slug, to rename it in place.")
 

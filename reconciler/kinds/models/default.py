@@ -1,18 +1,21 @@
 """The one model that an organization's new chats use."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import override
 
 from reconciler.base.address import ORGANIZATIONS, Address
-from reconciler.coder.abilities import Need
+from reconciler.coder.abilities import Family, Need
 from reconciler.coder.audit import Trail
+from reconciler.kinds.models import fit
 from reconciler.kinds.models.kind import MODELS
+from reconciler.kinds.models.row import row_of
 from reconciler.resources.change import Change
 from reconciler.resources.finding import Finding, note
-from reconciler.resources.item import Found
+from reconciler.resources.item import Declared, Found, Item
 from reconciler.resources.kind import Kind, Stage, Use
 from reconciler.resources.live import Live
-from reconciler.resources.shape import VALUE, Section
+from reconciler.resources.outlook import Outlook
+from reconciler.resources.shape import VALUE, Section, Values
 from reconciler.resources.spec import Spec, required
 
 
@@ -20,7 +23,22 @@ class ModelPointer(Kind):
     """A singleton that names a model of its organization."""
 
     uses = MODELS
-    families = MODELS.families
+    families: tuple[Family, ...] = MODELS.families
+    without_model: str
+    """What happens while its model cannot be used."""
+
+    @override
+    def check(self, item: Item, outlook: Outlook) -> Iterable[Finding]:
+        if isinstance(item, Declared) and item.reference and (model := outlook.values_after(MODELS, item.reference)):
+            yield from map(note, self._unusable(model, outlook))
+
+    def _unusable(self, model: Values, outlook: Outlook) -> Iterator[str]:
+        if not model["enabled"]:
+            yield f"That model is disabled, so {self.without_model}."
+        elif not fit.provider_of(model, outlook).get("enabled", True):
+            yield f"That model's provider, {model['provider']}, is disabled, so {self.without_model}."
+        elif fit.is_keyless(model, outlook):
+            yield f"That model's provider, {model['provider']}, has no key. It hangs for users with no personal key."
 
     @override
     def needs(self, live: Live, use: Use) -> Iterable[Need]:
@@ -46,10 +64,11 @@ class DefaultModel(ModelPointer):
     spec = DefaultModelSpec
     uses_field = VALUE
     falls_back = True
+    without_model = "Coder refuses new chats that name no other"
 
     @override
     def read(self, live: Live, section: Section) -> list[Found]:
-        defaults = [model for model in self.models(live, section.address) if model.facts["is_default"]]
+        defaults = [model for model in self.models(live, section.address) if row_of(model)["is_default"]]
         return [Found(self, section.address, {VALUE: model.key}, id=model.id) for model in defaults[:1]]
 
     @override
@@ -58,19 +77,13 @@ class DefaultModel(ModelPointer):
             yield Trail(MODELS.resource, change.have.id, columns=frozenset(["is_default"]))
 
     @override
-    def review(self, change: Change, live: Live) -> Iterable[Finding]:
-        if change.reference and not live.values_after(MODELS, change.reference).get("enabled", True):
-            yield note("That model is disabled, so Coder refuses new chats that name no other.")
-
-    @override
     def update(self, live: Live, change: Change) -> Found:
         model = live.used_by(change)
-        row = (
-            model.facts
-            if model.facts["is_default"]
-            else live.send("PATCH", MODELS.url(live, model), {"is_default": True})
-        )
-        return Found(self, change.address, {VALUE: model.key if row["is_default"] else None}, id=model.id)
+        if not row_of(model)["is_default"]:
+            row = live.send("PATCH", MODELS.url(live, model), {"is_default": True})
+            if not row_of(MODELS.parse(live, model.section, row))["is_default"]:
+                return Found(self, change.address, {VALUE: None}, id=model.id)
+        return Found(self, change.address, {VALUE: model.key}, id=model.id)
 
 
 DEFAULT_MODEL = DefaultModel()

@@ -7,12 +7,17 @@ from typing import override
 
 from reconciler.base.address import ORGANIZATIONS
 from reconciler.coder import abilities
+from reconciler.coder.rows import beyond, names_of
 from reconciler.coder.server import Row
 from reconciler.kinds.access import ACCESS, AccessSpec
+from reconciler.kinds.checks import knock_on
 from reconciler.kinds.enabling import enabled_meanwhile, review_enabling
-from reconciler.kinds.models import model_config
+from reconciler.kinds.models import cost, fit, model_config
+from reconciler.kinds.models.model_config import CONFIG
 from reconciler.kinds.models.model_config_spec import FreeForm, ModelConfig
 from reconciler.kinds.models.naming import ByProviderAndModel
+from reconciler.kinds.models.row import NO_ID, ModelList, ModelRow, row_of, unknown_overrides
+from reconciler.kinds.newer import lost_with, marked
 from reconciler.kinds.providers.kind import PROVIDERS
 from reconciler.kinds.shareable import Shareable
 from reconciler.resources.change import Change
@@ -24,9 +29,8 @@ from reconciler.resources.live import Live
 from reconciler.resources.outlook import Outlook
 from reconciler.resources.shape import VALUE, Section, Values
 from reconciler.resources.spec import Int64, Spec, Trimmed, about, required
-from reconciler.resources.urls import origin
 
-CONFIG = "model_config"
+_RANGES = {"context_limit": range(1, 2**63), "compression_threshold": range(101)}
 
 
 class ModelIdentity(Spec):
@@ -98,29 +102,37 @@ class Models(Shareable):
 
     @override
     def check(self, item: Item, outlook: Outlook) -> Iterable[Finding]:
-        return map(note, model_config.cautions(item.values[CONFIG]))
+        if isinstance(item, Declared):
+            provider = fit.provider_of(item.values, outlook)
+            yield from map(note, (*model_config.cautions(item.values[CONFIG]), *fit.cautions(item.values, provider)))
+            yield from (refusal(why, "provider", "model", CONFIG) for why in fit.objections(item.values, provider))
 
     @override
     def read(self, live: Live, section: Section) -> list[Found]:
         rows = live.server.rows(self.list_url(live, section.address), "models")
         items = [self.parse(live, section, row) for row in rows]
-        return sorted(items, key=lambda item: (item.key, item.facts.get("created_at", ""), item.id))
+        return sorted(items, key=lambda item: (item.key, row_of(item).get("created_at") or "", item.id))
 
     @override
     def parse(self, live: Live, section: Section, row: Row) -> Found:
-        provider_id = row.get("ai_provider_id") or "00000000-0000-0000-0000-000000000000"
-        provider = self._provider_name(live, provider_id)
+        model = live.server.shaped(ModelRow, row, "a model")
+        provider_id = model["ai_provider_id"] or NO_ID
+        provider, config = self._provider_name(live, provider_id), model_config.normal(model.get("model_config") or {})
         values = {
             "provider": provider or provider_id,
-            "model": row["model"],
-            "display_name": row.get("display_name") or "",
-            "enabled": row["enabled"],
-            "context_limit": row["context_limit"],
-            "compression_threshold": row["compression_threshold"],
-            CONFIG: model_config.normal(row.get(CONFIG) or {}),
+            "model": model["model"],
+            "display_name": model.get("display_name") or "",
+            "enabled": model["enabled"],
+            "context_limit": model["context_limit"],
+            "compression_threshold": model["compression_threshold"],
+            CONFIG: config,
         }
-        item = Found(self, (*section.address, f"{values['provider']}/{row['model']}"), values, id=row["id"], facts=row)
-        return item if provider else self._nameless(live, item)
+        address = (*section.address, f"{values['provider']}/{model['model']}")
+        item = Found(self, address, values, id=model["id"], facts=model)
+        too_new = model_config.too_new(config)
+        too_new |= {name: values[name] for name, valid in _RANGES.items() if row[name] not in valid}
+        item = item if provider else self._nameless(live, item)
+        return marked(item, fields=beyond(model, names_of(ModelRow)), values=too_new)
 
     def _provider_name(self, live: Live, provider_id: str) -> str | None:
         providers = live.items(PROVIDERS.section_at(()))
@@ -132,7 +144,9 @@ class Models(Shareable):
     def _nameless(self, live: Live, item: Found) -> Found:
         """Such a model names its provider by id. Only an owner is told the names of disabled providers."""
         answer = live.server.get(self.list_url(live, item.address))
-        described = answer.get("providers") if isinstance(answer, dict) else None
+        described = (
+            None if isinstance(answer, list) else live.server.shaped(ModelList, answer, "its models").get("providers")
+        )
         exists = described is None or any(row["id"] == item.values["provider"] for row in described)
         visible, remark = None, "Its provider was deleted, so it cannot serve chats. Set `provider` to repair it."
         if exists and not PROVIDERS.sees_all(live):
@@ -140,15 +154,17 @@ class Models(Shareable):
             remark = "Its provider is disabled or deleted, and only an owner can see which it is."
         return replace(item, facts={**item.facts, "nameless": visible}, remarks=(remark,))
 
-    def _unsupported(self, live: Live, config: Values) -> Iterator[str]:
+    def _unsupported(self, live: Live, change: Change) -> Iterator[str]:
+        config, stored = change.after[CONFIG], change.before.get(CONFIG, {})
         if "cost" in config and not live.server.is_2_36():
-            yield (
-                f"Coder 2.37 removed `model_config.cost`, and this is Coder {live.server.client.version}. Delete the "
-                "`cost` block; prices now live in the AI Gateway."
-            )
+            move = cost.how_to_move(change.after, fit.provider_of(change.after, live))
+            yield f"Coder 2.37 removed `model_config.cost`, and this is Coder {live.server.client.version}. {move}"
         for path in model_config.SINCE_2_37 if config else ():
             if model_config.lookup(config, path) is not None and live.server.is_2_36():
                 yield f"`model_config.{path}` {live.server.unsupported('Coder 2.37 or later')}"
+        for path in model_config.SINCE_2_38 if config and live.server.is_before(2, 38) else ():
+            if model_config.lookup(config, path) is not None and model_config.lookup(stored, path) is None:
+                yield f"`model_config.{path}` {live.server.unsupported('Coder 2.38 or later')}"
 
     @override
     def audit_columns(self, change: Change) -> set[str]:
@@ -158,7 +174,8 @@ class Models(Shareable):
 
     @override
     def consequences(self, change: Change, outlook: Outlook) -> Iterable[Finding]:
-        yield from super().consequences(change, outlook)
+        yield from (*super().consequences(change, outlook), *lost_with(change))
+        yield from knock_on(change, outlook) if change.touches("enabled", "provider") else ()
         if change.action == "delete":
             yield note("Chats that use it fall back to the default model, if one is left.")
             yield lasting("users' own settings for deleted models")
@@ -171,6 +188,12 @@ class Models(Shareable):
     def review(self, change: Change, live: Live) -> Iterable[Finding]:
         yield from super().review(change, live)
         if not change.want:
+            for context, model_id in unknown_overrides(live, change.address).items():
+                if model_id == change.item.id:
+                    yield refusal(
+                        f"it would be deleted, but the override {context}, which is newer than this release, would "
+                        "still use it. Change that in the dashboard first."
+                    )
             return
         if change.have and self._is_guess(live, change.want, change.have):
             yield refusal(
@@ -179,11 +202,10 @@ class Models(Shareable):
             )
         address = ("providers", change.after["provider"])
         provider = live.values_after(PROVIDERS, address)
-        yield from map(refusal, self._unsupported(live, change.want.values[CONFIG]))
-        yield from map(note, self._mismatches(change, provider))
+        yield from map(refusal, self._unsupported(live, change))
         if change.touches("provider", "model"):
             yield from review_enabling(live, PROVIDERS, address)
-            yield from map(refusal, self._misrouted(change.after, provider))
+            yield from map(refusal, fit.misrouted(change.after, provider))
 
     def _is_guess(self, live: Live, want: Declared, have: Found) -> bool:
         if "provider" not in have.unverified:
@@ -192,20 +214,6 @@ class Models(Shareable):
         twins = [item for item in twins if item.values["model"] == have.values["model"]]
         named = [item for item in twins if item.values["display_name"] == want.values.get("display_name")]
         return len(twins) > 1 and len(named) != 1
-
-    def _mismatches(self, change: Change, provider: Values) -> Iterator[str]:
-        kind = provider.get("type")
-        if kind == "copilot" and change.touches("provider"):
-            yield "Coder Agents cannot use a Copilot provider."
-        for branch in change.after[CONFIG].get("provider_options", ()) if kind and change.touches(CONFIG) else ():
-            if branch != model_config.BRANCHES.get(kind or "", kind):
-                yield f"model_config.provider_options.{branch} is not meant for a provider of type {kind}."
-
-    def _misrouted(self, values: Values, provider: Values) -> Iterator[str]:
-        host = origin(provider.get("base_url", "")).partition("://")[2].partition(":")[0]
-        openrouter = values["provider"] == "openrouter" or f".{host}".endswith(".openrouter.ai")
-        if provider.get("type") == "openai" and openrouter and all(values["model"].partition("/")):
-            yield "Coder refuses a model with a slash on OpenRouter as type openai. Use a provider of type openrouter."
 
     @override
     def stage(self, live: Live, change: Change) -> Stage:

@@ -4,15 +4,26 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any, get_args
 
-from reconciler.kinds.models.model_config_spec import EFFORTS, PRICES, ModelConfig
+from reconciler.kinds.models.model_config_spec import DISPLAYS, EFFORTS, LEVELS, PRICES, ModelConfig
 from reconciler.resources.shape import Values
 from reconciler.resources.spec import Spec
 
+CONFIG = "model_config"
 BRANCHES = {"azure": "openai", "bedrock": "anthropic", "openai-compat": "openaicompat"}
 """The branch of `provider_options` that a provider type reads, where that is not its own name."""
 
-SINCE_2_37 = ("openai_config", "provider_options.google.thinking_config.thinking_level")
+REASONING_MODE = "provider_options.openai.reasoning_mode"
+_THINKING_LEVEL = "provider_options.google.thinking_config.thinking_level"
+SINCE_2_37 = ("openai_config", _THINKING_LEVEL)
+SINCE_2_38 = ("openai_config.reasoning_model", REASONING_MODE)
 
+_EFFORT = ("reasoning_effort.default", "reasoning_effort.max")
+_ENUMS = {
+    **dict.fromkeys(_EFFORT, EFFORTS),
+    "provider_options.anthropic.thinking_display": DISPLAYS,
+    _THINKING_LEVEL: LEVELS,
+    REASONING_MODE: ("pro",),
+}
 _FREE_FORM = {"prediction", "metadata", "extra_body"}
 _NEVER_EMPTY = {"cached_content", "category", "threshold"}
 _RANGES = {"temperature": (0, 2), "top_p": (0, 1), "presence_penalty": (-2, 2), "frequency_penalty": (-2, 2)}
@@ -84,6 +95,14 @@ def lookup(config: Values, path: str) -> Any:
     for name in path.split("."):
         value = value.get(name) if isinstance(value, dict) else None
     return value
+
+
+def too_new(config: Values) -> Values:
+    """The values that a file's `model_config` would not take. Coder reads these in any case."""
+    if (effort := config.get("reasoning_effort")) and not all(lookup(config, path) for path in _EFFORT):
+        return {f"{CONFIG}.reasoning_effort": effort}
+    found = ((path, lookup(config, path), known) for path, known in _ENUMS.items()) if config else ()
+    return {f"{CONFIG}.{path}": v for path, v, known in found if v and str(v).strip().lower() not in ("", *known)}
 
 
 def offers_effort(config: Values, effort: str | None) -> bool:

@@ -1,7 +1,7 @@
 """Every field of `model_config` that Coder keeps. It drops any other without a word."""
 
 from decimal import Decimal
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -9,6 +9,8 @@ from reconciler.resources.scalars import as_data
 from reconciler.resources.spec import Int64, Spec, about, required
 
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
+DISPLAYS = ("summarized", "omitted")
+LEVELS = ("minimal", "low", "medium", "high")
 PRICES = tuple(f"{what}_price_per_million_tokens" for what in ("input", "output", "cache_read", "cache_write"))
 
 FreeForm = Annotated[dict[str, Any], AfterValidator(as_data)]
@@ -27,6 +29,7 @@ class ReasoningEffort(Spec):
 
 class OpenAIConfig(Spec):
     use_responses_api: bool | None = about("True forces the Responses API, false Chat Completions.")
+    reasoning_model: bool | None = about("Whether it is a reasoning model, if its name misleads. Coder 2.38 or later.")
 
 
 class Cost(Spec):
@@ -50,6 +53,7 @@ class OpenAI(OpenAICompat):
     top_log_probs: Int64 | None = about("How many of the likeliest tokens to return.")
     max_tool_calls: Int64 | None = about("The most tool calls in one response.")
     parallel_tool_calls: bool | None = about("Whether tools may be called in parallel.")
+    reasoning_mode: Literal["pro"] | None = about("On a provider of type openai only. Coder 2.38 or later.")
     reasoning_summary: str | None = about("auto, concise or detailed.")
     max_completion_tokens: Int64 | None = about("The most tokens in a completion, reasoning included.")
     text_verbosity: str | None = about("low, medium or high.")
@@ -157,7 +161,7 @@ class ProviderOptions(Spec):
 
 
 class ModelConfig(Spec):
-    hints = dict.fromkeys(PRICES, "Prices go under `cost`, on Coder 2.36 only.")
+    hints = dict.fromkeys(PRICES, "Prices go under `model_prices`, or on Coder 2.36 under `cost`.")
 
     max_output_tokens: Int64 | None = about("The most tokens in one response.")
     temperature: float | None = about("Randomness, from 0 to 2.")
@@ -178,15 +182,18 @@ class ModelConfig(Spec):
             if EFFORTS.index(effort.default) > EFFORTS.index(effort.max):
                 raise ValueError("reasoning_effort.default is above reasoning_effort.max.")
         options = self.provider_options
+        if options and options.anthropic and _word(options.anthropic.thinking_display) not in ("", *DISPLAYS):
+            raise ValueError("provider_options.anthropic.thinking_display takes summarized or omitted.")
         if (
             options
-            and options.anthropic
-            and _word(options.anthropic.thinking_display) not in ("", "summarized", "omitted")
+            and options.openai
+            and options.openai.reasoning_mode
+            and False in dict(self.openai_config or ()).values()
         ):
-            raise ValueError("provider_options.anthropic.thinking_display takes summarized or omitted.")
+            raise ValueError("provider_options.openai.reasoning_mode cannot go with anything false in openai_config.")
         thinking = options and options.google and options.google.thinking_config
         if thinking and (level := _word(thinking.thinking_level)):
-            if level not in ("minimal", "low", "medium", "high"):
+            if level not in LEVELS:
                 raise ValueError(
                     "provider_options.google.thinking_config.thinking_level takes minimal, low, medium or high."
                 )

@@ -3,32 +3,38 @@
 import re
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import get_args, override
+from typing import cast, override
 
 from reconciler.base import variables
 from reconciler.base.words import listed
 from reconciler.coder.abilities import CHAT_CONFIG, OWNER_OR_AUDITOR, Need, Right
 from reconciler.coder.audit import Trail
+from reconciler.coder.rows import beyond, names_of
 from reconciler.coder.server import Row, segment
-from reconciler.kinds.checks import malformed_urls
+from reconciler.kinds.checks import knock_on, malformed_urls
+from reconciler.kinds.newer import lost_with, marked, outside
+from reconciler.kinds.providers import endpoint, settings
+from reconciler.kinds.providers.row import PersonalKeyRow, ProviderRow
 from reconciler.kinds.providers.seeded import GUARDED, review_seeded
-from reconciler.kinds.providers.spec import ProviderSpec, ProviderType
+from reconciler.kinds.providers.settings import AWS_KEYS, SETTINGS, WORKSPACE
+from reconciler.kinds.providers.spec import BEDROCK, TYPES, ProviderSpec
 from reconciler.resources.change import Change
 from reconciler.resources.finding import Finding, lasting, note, refusal
-from reconciler.resources.item import Found, Item
+from reconciler.resources.item import Declared, Found, Item
 from reconciler.resources.kind import Credential, Kind, Stage, Use
 from reconciler.resources.live import Live
 from reconciler.resources.outlook import Outlook
-from reconciler.resources.secrets import UNKNOWN, KeyPool, Secret, mask
+from reconciler.resources.secrets import KeyPool, Secret, mask
 from reconciler.resources.shape import Section, Undeclared, Values
 from reconciler.resources.urls import Url
 
 ROUTE = "/api/v2/ai/providers"
 MOST_KEYS = 5
-BEDROCK = {"region": "", "model": "", "small_fast_model": "", "protocol": "invoke-model", "role_arn": ""}
-AWS_KEYS = ("settings.access_key", "settings.access_key_secret")
-SETTINGS = (*(f"settings.{name}" for name in BEDROCK), *AWS_KEYS)
 KEYS = KeyPool("api_key")
+
+
+def _row(item: Found) -> ProviderRow:
+    return cast(ProviderRow, item.facts)
 
 
 def _lacks_models(values: Values) -> bool:
@@ -53,10 +59,13 @@ class Providers(Kind):
         if not re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", key):
             raise ValueError("a provider's name takes lower-case letters, digits and single hyphens.")
         values: Values = super().declared(key, spec) | {"display_name": spec.display_name or key}
-        if settings := values.pop("settings", None):
+        block = values.pop("settings", None)
+        if block and block.workspace_id:
+            values |= {"settings.region": block.region, WORKSPACE: block.workspace_id}
+        elif block:
             values.pop("api_keys", None)
             values["type"] = "bedrock"  # as Coder does to the older anthropic form at its next start
-            values |= {f"settings.{name}": value for name, value in settings if value is not None}
+            values |= {f"settings.{name}": value for name, value in block if value is not None}
         return values
 
     @override
@@ -82,6 +91,8 @@ class Providers(Kind):
             yield refusal("`settings.role_arn` must read arn:aws:iam::ACCOUNT:role/NAME.", *SETTINGS)
         if _lacks_models(values):
             yield note("Coder cannot use it without `settings.model` and `settings.small_fast_model`.")
+        if isinstance(item, Declared):
+            yield from map(note, endpoint.cautions(values, outlook.url))
 
     @override
     def needs(self, live: Live, use: Use) -> Iterable[Need]:
@@ -99,36 +110,36 @@ class Providers(Kind):
     @override
     def read(self, live: Live, section: Section) -> list[Found]:
         if self.sees_all(live):
-            return [self._parse(row) for row in live.server.rows(ROUTE)]
+            return [self._parse(live, row) for row in live.server.rows(ROUTE)]
         # Enough for a model to name its provider. `needs` keeps this partial list from being planned.
         prefix = live.server.path(CHAT_CONFIG).removesuffix("/chats/config")
-        rows = (row["provider"] for row in live.server.rows(f"{prefix}/users/me/ai-provider-keys"))
+        keys = live.server.rows(f"{prefix}/users/me/ai-provider-keys")
+        rows = (live.server.shaped(PersonalKeyRow, key, "a user's provider")["provider"] for key in keys)
         return [
             Found(self, ("providers", row["name"]), {"type": row["type"], "enabled": row["enabled"]}, id=row["id"])
             for row in rows
             if not row.get("deleted")
         ]
 
-    def _parse(self, row: Row) -> Found:
+    def _parse(self, live: Live, answer: Row) -> Found:
+        row = live.server.shaped(ProviderRow, answer, "a provider")
         values = {
             "type": row["type"],
             "display_name": row.get("display_name") or row["name"],
             "icon": row.get("icon") or "",
             "enabled": row["enabled"],
-            "base_url": row.get("base_url") or "",
+            "base_url": row["base_url"],
         }
-        settings = row.get("settings") or {}
-        if settings.get("_type") == "bedrock" or row["type"] == "bedrock":
-            values["type"] = "bedrock"
-            values |= {f"settings.{name}": settings.get(name) or default for name, default in BEDROCK.items()}
-            values |= dict.fromkeys(AWS_KEYS, UNKNOWN)
-        else:
+        stored = settings.read(live.server, row)
+        if stored.values.get("type") != "bedrock":
             values["api_keys"] = sorted(key["masked"] for key in row.get("api_keys") or ())
-        item = Found(self, ("providers", row["name"]), values, id=row["id"], facts=row)
-        if row["type"] not in get_args(ProviderType):
-            remark = f"Its type, {row['type']}, is newer than this release. It is left alone."
-            return replace(item, foreign=True, remarks=(remark,))
-        return item
+        item = Found(self, ("providers", row["name"]), values | stored.values, id=row["id"], facts=row)
+        declared = live.declaration(item.address)
+        if WORKSPACE in item.values and declared and WORKSPACE not in declared.values:
+            remark = "It is Claude Platform for AWS. Declare its `settings.region` and `settings.workspace_id`."
+            item = replace(item, remarks=(remark,))
+        unknown = beyond(row, names_of(ProviderRow)) | stored.unknown
+        return marked(item, fields=unknown, values=outside(row, {"type": TYPES}) | stored.too_new)
 
     @override
     def trails(self, live: Live, change: Change) -> Iterable[Trail]:
@@ -143,6 +154,7 @@ class Providers(Kind):
     @override
     def consequences(self, change: Change, outlook: Outlook) -> Iterable[Finding]:
         after = change.after
+        yield from (*lost_with(change), *settings.platform_consequences(change), *knock_on(change, outlook))
         if change.action == "delete":
             yield note("Its keys are gone for good, and so are users' personal keys for it.")
             yield lasting("users' personal keys for deleted providers")
@@ -169,12 +181,15 @@ class Providers(Kind):
             yield Credential("settings.access_key", "requests signed with its AWS credentials", url, stored=False)
         elif values.get("api_keys", True):
             yield Credential("api_keys", "its stored API keys", url)
+        if WORKSPACE in values and not values.get("api_keys"):
+            yield Credential(WORKSPACE, "requests signed with the server's AWS identity", url, stored=False)
         yield Credential("personal keys", "any personal keys that users stored for it", url)
 
     @override
     def review(self, change: Change, live: Live) -> Iterable[Finding]:
         after = change.after
         yield from review_seeded(live.server, change)
+        yield from settings.review_platform(live.server, change)
         if change.touches(*SETTINGS) and _lacks_models(after) and not live.server.is_2_36():
             yield refusal("Coder needs `settings.model` and `settings.small_fast_model`, unless `protocol` is mantle.")
         anchors = ("settings.region", "settings.role_arn", *AWS_KEYS)
@@ -194,15 +209,10 @@ class Providers(Kind):
         return f"{ROUTE}/{segment(item.id)}"
 
     def _body(self, change: Change) -> Values:
-        body = change.wire()
-        secrets = {name.removeprefix("settings."): body.pop(name) for name in AWS_KEYS if name in body}
+        body = change.wire(*SETTINGS)
         if change.touches(*SETTINGS):
-            # Coder replaces the whole object, so it carries every field, even one newer than this release.
-            stored = (change.have.facts.get("settings") if change.have else None) or {}
-            newer = {k: v for k, v in stored.items() if k != "external_id" and not k.startswith("resolved_")}
-            ours = {name: change.after[f"settings.{name}"] for name in BEDROCK}
-            body["settings"] = newer | {"_type": "bedrock", "_version": 1} | ours | secrets
-        return {name: value for name, value in body.items() if name not in SETTINGS}
+            body["settings"] = settings.body(change, (change.have and _row(change.have).get("settings")) or {})
+        return body
 
     @override
     def create(self, live: Live, change: Change) -> Found:
@@ -215,7 +225,7 @@ class Providers(Kind):
         body, added = self._body(change), []
         if "api_keys" in body:
             pool = change.fields["api_keys"]
-            stored = [] if pool.forced or pool.resend or pool.renewed else list(change.have.facts["api_keys"])
+            stored = [] if pool.forced or pool.resend or pool.renewed else _row(change.have).get("api_keys") or []
             entries = []
             for key in body["api_keys"]:
                 same = [row for row in stored if row["masked"] == mask(key) != mask("")]
@@ -226,14 +236,16 @@ class Providers(Kind):
             body["api_keys"] = entries + [{"api_key": key} for key in added]
         return self._order_keys(live, live.send("PATCH", self.url(change.have), body), added)
 
-    def _order_keys(self, live: Live, row: Row, added: list[str]) -> Found:
+    def _order_keys(self, live: Live, answer: Row, added: list[str]) -> Found:
         """Keys added by one request fail over in random order. Adding each again fixes it, and the pool stays whole."""
+        item = self._parse(live, answer)
         for key in added[1:]:
-            same = [stored for stored in row["api_keys"] if stored["masked"] == mask(key)]
+            pool = _row(item).get("api_keys") or []
+            same = [stored for stored in pool if stored["masked"] == mask(key)]
             if len(same) == 1:
-                others = [{"id": stored["id"]} for stored in row["api_keys"] if stored is not same[0]]
-                row = live.send("PATCH", self.url(self._parse(row)), {"api_keys": [*others, {"api_key": key}]})
-        return self._parse(row)
+                others = [{"id": stored["id"]} for stored in pool if stored is not same[0]]
+                item = self._parse(live, live.send("PATCH", self.url(item), {"api_keys": [*others, {"api_key": key}]}))
+        return item
 
     @override
     def delete(self, live: Live, item: Found) -> None:

@@ -27,7 +27,7 @@ def seed_of(server: Server, name: str) -> Seed | None:
     bridge = ((settings.get("config") or {}).get("ai") or {}).get("bridge") or {}
     indexed = bridge.get("providers") or ()
     for index, row in enumerate(indexed):
-        if name == (row.get("name") or row["type"]):
+        if name == (row.get("name") or row.get("type")):
             gap = ", and renumber the later ones, as Coder allows no gap" if index + 1 < len(indexed) else ""
             variables = f"CODER_AI_GATEWAY_PROVIDER_{index}_* (or CODER_AIBRIDGE_PROVIDER_{index}_*{gap})"
             region = row.get("bedrock_region")

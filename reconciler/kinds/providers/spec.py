@@ -1,6 +1,6 @@
 """A provider's block in the file."""
 
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 
 from pydantic import model_validator
 
@@ -11,18 +11,23 @@ from reconciler.resources.urls import ExactUrl, is_web_url
 ProviderType = Literal[
     "anthropic", "azure", "bedrock", "copilot", "google", "openai", "openai-compat", "openrouter", "vercel"
 ]
+BedrockProtocol = Literal["invoke-model", "mantle"]
+TYPES, PROTOCOLS = get_args(ProviderType), get_args(BedrockProtocol)
+BEDROCK = {"region": "", "model": "", "small_fast_model": "", "protocol": "invoke-model", "role_arn": ""}
 
 
-class BedrockSettings(Spec):
+class ProviderSettings(Spec):
     hints = {
         "bedrock": "Write Bedrock's fields directly under `settings`.",
+        "claude_platform_aws": "Write `region` and `workspace_id` directly under `settings`.",
         "external_id": "Coder makes the external id itself. Remove the line.",
     }
 
     region: str = about("The AWS region.", "")
+    workspace_id: str | None = about("For Claude Platform for AWS, with `region` and no other. Coder 2.38 or later.")
     model: str = about("The Bedrock model id. Needed unless `protocol` is mantle.", "")
     small_fast_model: str = about("The model id for light work. Needed unless `protocol` is mantle.", "")
-    protocol: Literal["invoke-model", "mantle"] = about("Which Bedrock API to call.", "invoke-model")
+    protocol: BedrockProtocol = about("Which Bedrock API to call.", "invoke-model")
     role_arn: str = about("An IAM role to assume.", "")
     access_key: SecretText | None = about('The access key id, from a variable. "" clears it; left alone if omitted.')
     access_key_secret: SecretText | None = about("The secret access key, like `access_key`.")
@@ -43,17 +48,25 @@ class ProviderSpec(Spec):
     api_keys: list[SecretText] | None = about(
         "The whole key pool in failover order, each from a variable. [] deletes every key; left alone if omitted."
     )
-    settings: BedrockSettings | None = about("For type bedrock only.")
+    settings: ProviderSettings | None = about("For type bedrock, or for Claude Platform for AWS on type anthropic.")
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.base_url and not is_web_url(self.base_url):
             raise ValueError("`base_url` must start with https:// or http://.")
+        is_platform = self.settings is not None and self.settings.workspace_id is not None
+        if self.settings and is_platform:
+            if self.type != "anthropic":
+                raise ValueError("`settings.workspace_id` is for Claude Platform for AWS, whose type is anthropic.")
+            if others := sorted(self.settings.model_fields_set - {"region", "workspace_id"}):
+                raise ValueError(f"`settings.{others[0]}` is for Bedrock, and cannot go with `settings.workspace_id`.")
+            if not (self.settings.region.strip() and (self.settings.workspace_id or "").strip()):
+                raise ValueError("Claude Platform for AWS needs `settings.region` and `settings.workspace_id`.")
         if self.settings and self.type not in ("bedrock", "anthropic"):
-            raise ValueError("only type bedrock takes `settings`.")
+            raise ValueError("only type bedrock takes `settings`, or type anthropic for Claude Platform for AWS.")
         if self.type == "bedrock" and self.settings is None:
             raise ValueError("type bedrock needs `settings`, with a region and models.")
-        if self.api_keys and (self.settings or self.type == "copilot"):
+        if self.api_keys and ((self.settings and not is_platform) or self.type == "copilot"):
             raise ValueError("Bedrock and Copilot providers take no `api_keys`.")
         if "" in (self.api_keys or ()):
             raise ValueError("an entry of `api_keys` is empty.")
