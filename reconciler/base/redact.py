@@ -38,7 +38,7 @@ def begin_run() -> None:
     """Starts from the environment alone. Loading a file and finding a login add to it."""
     global _known, _hidden
     _known = {}
-    _hidden = {form: name for name, value in key_variables().items() for form in spellings(value)}
+    _hidden = {form: name for name, value in key_variables().items() for form in _guises(value)}
     for name in OWN_VARIABLES:
         protect(os.environ.get(name, "").strip(), name)
 
@@ -46,8 +46,8 @@ def begin_run() -> None:
 def protect(secret: str, name: str) -> None:
     global _known, _hidden
     if len(secret) >= SHORT and secret not in _known:
-        forms = dict.fromkeys(spellings(secret), name)
-        _known, _hidden = forms | _known, _hidden | forms
+        _known = dict.fromkeys(spellings(secret), name) | _known
+        _hidden = _hidden | dict.fromkeys(_guises(secret), name)
 
 
 def also_hide(*texts: str) -> None:
@@ -75,6 +75,12 @@ def spellings(secret: str) -> set[str]:
     as_go = as_json.replace("<", "\\u003c").replace(">", "\\u003e").replace("&", "\\u0026")
     as_url = quote(secret, safe="", errors="surrogateescape")
     return {secret, as_json, as_go, as_url, json.dumps(secret)[1:-1], repr(secret)[1:-1]}
+
+
+def _guises(secret: str) -> set[str]:
+    """Also as part of an alias, which is made from a name in lower case."""
+    alias = re.sub(r"[^a-z0-9]+", "-", secret.lower()).strip("-")
+    return spellings(secret) | ({alias} if is_token_like(secret) and len(alias) >= SHORT else set())
 
 
 def known_spans(text: str) -> list[Span]:

@@ -91,9 +91,11 @@ class Applier:
 
     def _run_stages(self, finished: threading.Event) -> None:
         try:
-            stages: dict[int, list[Change]] = {}
+            stages: dict[tuple[int, bool], list[Change]] = {}
             for change in self.outcome.changes:
-                stages.setdefault(kind_of(change).stage(self.live, change), []).append(change)
+                # Coder keeps such a pointer in the used object's row, and of two writes to one row it may lose one.
+                stage = (kind_of(change).stage(self.live, change), not change.kind.falls_back)
+                stages.setdefault(stage, []).append(change)
             for _, changes in sorted(stages.items()):
                 concurrently(self._run_lane, self._lanes(self._unblocked(changes)), MOST_AT_ONCE)
             if not self.outcome.interrupted:

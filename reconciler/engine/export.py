@@ -1,13 +1,12 @@
 """dump(live): live objects as a file would declare them, with a variable wherever a secret is."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from reconciler.base import variables
-from reconciler.base.address import Patterns, organization_of
-from reconciler.base.redact import VARIABLE_PREFIX, conceal
+from reconciler.base.address import Patterns, format_address, organization_of
+from reconciler.base.redact import VARIABLE_PREFIX, conceal, secret_in
 from reconciler.coder.server import Server
 from reconciler.config.desired import Desired
 from reconciler.engine.plan import Note
@@ -20,6 +19,8 @@ from reconciler.resources.kind import kind_of
 from reconciler.resources.live import Live
 from reconciler.resources.secrets import FULL_MASK, KeyPool
 from reconciler.resources.shape import Section, Undeclared, Values
+
+_ROTATE = "Remove the secret in the dashboard, and rotate it."
 
 
 class VariableNames:
@@ -79,7 +80,7 @@ class Exporter:
                 result.sections[section] = exported
             if section.kind.undeclared is Undeclared.DELETED:
                 left = (item for item in items if item.foreign or not chosen(item))
-                result.unmanaged += (replace(item, address=item.aka or item.address).name for item in left)
+                result.unmanaged += map(_unmanaged, left)
         return result
 
 
@@ -95,13 +96,15 @@ def import_live(server: Server, targets: Sequence[str]) -> tuple[Desired, list[N
     def is_wanted(section: Section) -> bool:
         return scope.targets.enter(section.address) if section.kind.personal else scope.reaches(section)
 
+    def is_named(section: Section) -> bool:
+        by_name = scope.targets.name(section.address) and scope.targets.cover_literally(section.address)
+        return by_name or bool(targets and section.kind.personal)
+
     def is_chosen(item: Item) -> bool:
         return scope.aims_at(item) or scope.targets.enter(item.address)
 
     sections = [section for kind in kinds if not kind.parent for section in live.sections(kind) if is_wanted(section)]
-    named = [
-        section for section in sections if scope.targets.name(section.address) or (targets and section.kind.personal)
-    ]
+    named = [section for section in sections if is_named(section)]
     survey(live, named, lambda _: [None], {})  # naming what the server lacks is an error; the rest is skipped
     sections = survey(live, sections, lambda _: [None], {}, skip_unsupported=True)
     holders = [
@@ -123,17 +126,50 @@ def import_live(server: Server, targets: Sequence[str]) -> tuple[Desired, list[N
     whole = {section for section in sections if not targets or scope.targets.cover(section.address)}
     filled = {item.section for item in chosen}
     result = Exporter().sections(live, [section for section in sections if section in whole | filled], is_chosen)
+    left_out = list(_leave_out_secrets(live, result))
     _name_what_is_left_out(live, result)
+    left_out += _leave_out_secrets(live, result)  # what an alias hid may be in the name that replaces it
     odd = (
         Note(item.name, text)
         for item in chosen
         for text in (*item.remarks, *(f.text for f in kind_of(item).check(item, live) if f.sort is Sort.REFUSAL))
     )
-    return result, list(odd)
+    return result, [*left_out, *odd]
 
 
 def child_sections(item: Item) -> list[Section]:
     return [kind.section_at(item.address) for kind in children_of(item.kind)]
+
+
+def _unmanaged(item: Found) -> str:
+    """The mask of a secret in its name is a pattern too."""
+    pattern: str = conceal(format_address(item.aka or item.address))
+    return pattern
+
+
+def _leave_out_secrets(live: Live, result: Desired) -> Iterator[Note]:
+    """A field that holds one goes, or the whole object if a file cannot do without that field."""
+    gone = set()
+    for section, items in list(result.sections.items()):
+        kind, kept = section.kind, []
+        for item in items:
+            found = live.items(section)[item.address]
+            holding = {name: what for name, value in item.values.items() if (what := secret_in(value))}
+            in_name = secret_in(found.aka or found.address)
+            defaults = kind.defaults(item.key, item.values) if holding and kind.is_collection else {}
+            if in_name or holding.keys() - defaults.keys():
+                gone.add(item.address)
+                result.unmanaged += [_unmanaged(found)] if kind.undeclared is Undeclared.DELETED else []
+                what = in_name or next(iter(holding.values()))
+                yield Note(_unmanaged(found), f"It holds {what}, so it is left out and stays unmanaged. {_ROTATE}")
+                continue
+            for name, what in holding.items():
+                item.values[name] = defaults[name]
+                yield Note(item.name, f"`{name}` holds {what}, so it is left out. Check the next plan. {_ROTATE}")
+            kept.append(item)
+        result.sections[section] = kept
+        if not (kept or kind.is_collection) or secret_in(section.address) or section.address[:-1] in gone:
+            del result.sections[section]
 
 
 def _name_what_is_left_out(live: Live, result: Desired) -> None:

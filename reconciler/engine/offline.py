@@ -8,6 +8,7 @@ from reconciler.config.desired import Desired
 from reconciler.engine.compare import creation
 from reconciler.engine.destinations import destinations
 from reconciler.engine.findings import explained
+from reconciler.engine.foresight import foreseen
 from reconciler.engine.lineage import Base, History, trace
 from reconciler.engine.plan import Note, Options, Plan
 from reconciler.engine.rules import changed_rules
@@ -41,7 +42,7 @@ def plan_offline(desired: Desired, history: History, options: Options) -> Plan:
         options=options,
         changes=changes,
         destinations=[found for change in changes for found in destinations(change, change.before, may_adopt=True)],
-        warnings=list(_warnings(base.file, desired)),
+        warnings=[*foreseen(changes, desired), *_warnings(base.file, desired)],
         rules_changed=changed_rules(base.file, desired),
         released=list(released(base, desired, scope)),
         new_variables=sorted(set(desired.variables()) - set(base.file.variables())),

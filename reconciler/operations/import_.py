@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from reconciler.base.errors import Invalid, ReconcilerError
+from reconciler.base.words import listed
 from reconciler.base.writing import refuse_existing, write_new
 from reconciler.config.desired import Desired
 from reconciler.config.dump import document, to_file
@@ -15,6 +16,7 @@ from reconciler.config.texts import move_texts_out
 from reconciler.engine.export import import_live
 from reconciler.engine.plan import Note
 from reconciler.operations.connection import Connection
+from reconciler.resources.fields import Stub
 
 _INSTEAD = "Import overwrites nothing: fold live values into your files with --update, or write elsewhere with --out."
 
@@ -24,6 +26,8 @@ class Imported(NamedTuple):
     files: list[Path]
     variables: list[str]
     warnings: list[Note]
+    stubs: list[Note]
+    """Each names the fields of one object that are only a comment in the file."""
 
 
 def refuse_blank(desired: Desired) -> None:
@@ -48,4 +52,9 @@ def import_files(config: Path, targets: tuple[str, ...], connection: Connection)
     if not os.path.lexists(config.parent / SCHEMA_FILE):
         contents = {config.parent / SCHEMA_FILE: json_schema()} | contents
     write_new(contents, _INSTEAD)
-    return Imported(sum(1 for _ in state.items()), sorted(contents), state.variables(), warnings)
+    stubs = [
+        Note(item.name, listed(names))
+        for item in state.items()
+        if (names := [name for name, value in item.values.items() if isinstance(value, Stub)])
+    ]
+    return Imported(sum(1 for _ in state.items()), sorted(contents), state.variables(), warnings, stubs)

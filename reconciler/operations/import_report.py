@@ -18,7 +18,15 @@ def show_imported(imported: Imported) -> None:
     for address, text in imported.warnings:
         say(visible_line(f"Warning: {address}: {text}"))
     lines = [f"Imported {count(imported.objects, 'object')} into:", *(f"  {path}" for path in imported.files)]
-    show("\n".join(map(visible_line, [*lines, *_variable_lines(imported.variables)])))
+    lines += _variable_lines(imported.variables)
+    if imported.stubs:
+        lines += [
+            "",
+            "Coder shows too little of these secrets, so each is a commented stub:",
+            *(f"  {address}: {fields}" for address, fields in imported.stubs),
+            "The live object keeps them. Fill a stub in before its object is made anew, as by a revert of its delete.",
+        ]
+    show("\n".join(map(visible_line, lines)))
 
 
 def show_updated(updated: Updated) -> None:

@@ -7,7 +7,9 @@ import pytest
 
 from reconciler.kinds.providers.kind import Providers
 from reconciler.sandbox import Fault
-from tests.support import commit, edit, example, keyed, providers, servers, undo_command, write_data
+from tests.dashboard import SKILLS
+from tests.readable import differences, readable_state
+from tests.support import combined, commit, edit, example, keyed, models, providers, servers, undo_command, write_data
 
 FORMATS = ("text", "markdown", "json")
 IN_URLS = """\
@@ -74,6 +76,72 @@ def test_no_secret_is_printed_or_saved(start, run, monkeypatch):
     for text in printed + written:
         assert re.findall(r".*(?:cana|nary).*", text.replace("test_canary.py", "")) == []
         assert coder.tokens["owner"] not in text
+
+
+def paste_everywhere(coder, secret):
+    """Into every text that the dashboard lets one type, names and nested keys too."""
+    text, url = f"Use {secret} here", f"https://pasted.example.com/{secret}?note={secret}"
+    coder.set_prompt(f"{'A long line. ' * 11}{secret}")  # a diff cuts it in the middle
+    coder.call("PUT", coder.config_path("plan-mode-instructions"), {"plan_mode_instructions": text})
+    coder.call("POST", SKILLS, {"content": f"---\nname: notes\ndescription: {text}\n---\n{text}\n"})
+    coder.call("PATCH", f"/api/v2/templates/{coder.templates()['docker']['id']}", {"description": text})
+    nested = {"provider_options": {"openrouter": {"extra_body": {secret: [{"key": text}]}}}}
+    oauth = {"oauth2_client_id": secret, "oauth2_auth_url": url, "oauth2_token_url": url, "oauth2_scopes": text}
+    for name in ("declared", "undeclared"):
+        coder.add_provider(name, display_name=text, icon=text, base_url=url)
+        coder.add_model(name, name, display_name=text, model_config=nested)
+        coder.add_server(name, url=url, display_name=text, description=text, icon_url=url, tool_deny_list=[secret])
+        coder.add_server(f"{name}-oauth", auth_type="oauth2", **oauth)
+        coder.add_server(f"{name}-key", auth_type="api_key", api_key_header=secret, api_key_value="stored")
+    coder.edit_model(coder.add_model(secret, "declared")["model"], is_default=True)
+    coder.add_server(secret, url=f"https://{secret}.example.com")
+
+
+@pytest.mark.parametrize("pasted", ["token", "RECONCILER_PROVIDER_KEY", "RECONCILER_KEY", "RECONCILER_IN_URL"])
+def test_a_secret_pasted_anywhere_reaches_no_output_and_no_file(coder, run, monkeypatch, tmp_path, pasted):
+    names = ("RECONCILER_PROVIDER_KEY", "RECONCILER_KEY", "RECONCILER_IN_URL")
+    env = {name: f"Qx{index}Zk8q3LmN0pXr7TbV2cYw" for index, name in enumerate(names)}
+    secret, printed = env.get(pasted, coder.tokens["owner"]), []
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    paste_everywhere(coder, secret)
+    before = readable_state(coder)
+    declared = {"declared": {"url": "https://example.com/${RECONCILER_IN_URL}"}, "declared-oauth": {}}
+    write_data(
+        {"system_prompt": {"text": "Hello."}, "plan_mode_instructions": {"text": "Plan."}}
+        | {"personal_skills": {"notes": {"text": "---\nname: notes\n---\nNotes.\n"}}}
+        | providers(declared={"api_keys": ["${RECONCILER_PROVIDER_KEY}"]})
+        | combined(
+            models("declared", declared={"provider": "declared", "display_name": "Declared"}),
+            servers(**declared, **{"declared-key": keyed()}),
+            {"organizations": {"default": {"templates": {"docker": {"description": "Docker."}}}}},
+        )
+    )
+    commit()
+
+    def do(*arguments, code=0):
+        printed.append((result := run(*arguments, env=env, code=code, input="yes\n")).output)
+        return result
+
+    for format_ in FORMATS:
+        do("plan", "--format", format_, "--base", "HEAD")
+        do("drift", "--format", format_, code=2)
+    do("plan", "--out", "saved.plan", "--target", "system_prompt", "--target", "providers.declared")
+    assert "would hold a secret" in do("plan", "--out", "named.plan", code=1).stderr
+    do("import", "--out", "imported", "--target", "*", "--target", "personal_skills")
+    do("plan", "-c", "imported/coder-agents.yaml")
+    applied = do("apply", "--verbose")
+    for format_ in FORMATS:
+        do("plan", *undo_command(applied)[1:], "--format", format_)
+    do(*undo_command(applied), code=2)  # nobody has the key of the deleted server
+    assert differences(before, readable_state(coder)) == {"organizations.default.mcp_servers.undeclared-key": None}
+    do("import", "--update", code=2)
+    Path("elsewhere").mkdir()
+    monkeypatch.chdir("elsewhere")
+    do("preview")
+
+    written = [path.read_text() for path in tmp_path.rglob("*") if path.is_file() and ".git" not in path.parts]
+    for text in printed + written:
+        assert re.findall(f"(?i).*(?:{secret[:10]}|{secret[-10:]}).*", text) == []
 
 
 def test_a_secret_of_one_letter_leaves_other_text_intact(start, run):

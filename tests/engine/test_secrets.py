@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from reconciler.base.secret_forms import is_token_like
-from tests.support import servers, write_data
+from tests.support import keyed, providers, servers, write_data
 
 TOKEN = "Zk8q3LmN0pXr7TbV2cYw"
 
@@ -109,3 +109,33 @@ def test_a_key_is_recognised_by_its_form_where_no_variable_is_set(start, run):
     start().add_server("wiki", description=f"Use sk-ant-{TOKEN * 2}, or https://example.com/?token={TOKEN}.")
     write_data(servers(wiki={}))
     assert "Use ***, or https://example.com/?token=***." in run("drift", code=2).stdout
+
+
+@pytest.mark.parametrize(
+    "reference",
+    [
+        "op://vault/item/key",
+        '"op://vault/item/key"',
+        "vault:secret/data/llm#key",
+        "ref+awssecrets://llm/key",
+        "arn:aws:secretsmanager:eu-west-1:123456789012:secret:llm",
+        "{{resolve:secretsmanager:llm}}",
+        "${{ secrets.LLM_KEY }}",
+    ],
+)
+def test_an_unresolved_reference_is_refused_before_any_write_and_a_plan_works(start, run, reference):
+    coder, env = start(), {"RECONCILER_KEY": reference}
+    write_data({"system_prompt": {"text": "Hello."}} | providers(claude={"api_keys": ["${RECONCILER_KEY}"]}))
+    run("plan", "--out", "saved.json", env=env)
+    for arguments in (["--auto-approve"], ["saved.json"]):
+        assert "RECONCILER_KEY holds a reference to" in run("apply", *arguments, env=env, code=1).stderr
+    assert coder.writes == []
+
+
+def test_an_unresolved_reference_never_passes_for_an_unchanged_secret(start, run):
+    start()
+    write_data(servers(wiki=keyed()))
+    run("apply", "--auto-approve", env={"RECONCILER_KEY": "a-real-key"})
+    env = {"RECONCILER_KEY": "op://vault/item/key"}
+    assert run("plan", env=env).stdout.endswith("No changes.\n")
+    assert "that was not resolved" in run("apply", "--auto-approve", env=env, code=1).stderr

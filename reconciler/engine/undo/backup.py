@@ -13,6 +13,8 @@ lazy import shutil
 lazy import tempfile
 
 from reconciler.base.errors import ReconcilerError
+from reconciler.base.redact import VARIABLE_PREFIX, known_secrets
+from reconciler.base.variables import protect_values
 from reconciler.base.writing import write_private
 from reconciler.config import limits
 from reconciler.config.backups import BACKUP_FILE, UNDO_FILE
@@ -75,6 +77,7 @@ def _write(path: Path, plan: Plan, entries: Iterable[Entry], withheld: Withheld)
         "name": path.parent.name,
         "url": plan.url,
         "owner": plan.owner,
+        "variables": sorted({name for name in known_secrets().values() if name.startswith(VARIABLE_PREFIX)}),
         "objects": [{name: part for name, part in e._asdict().items() if part or name == "values"} for e in entries],
         "withheld": withheld.public,
     }
@@ -97,6 +100,7 @@ def read_backup(path: Path) -> Stored:
             raise ReconcilerError(f"{path} was made by a newer release. Upgrade reconciler.")
         if content.pop("sha256") != _checksum(content) or not re.fullmatch(_STAMP, content["name"]):
             raise ValueError
+        protect_values(content["variables"], ())  # what was secret in the run is so in its undo
         entries = [Entry(**entry) for entry in content["objects"]]
         private = _private_file(content["name"])
         parts = json.loads(private.read_bytes())["parts"] if private.is_file() else {}

@@ -27,7 +27,7 @@ from reconciler.resources.item import Declared, Found
 from reconciler.resources.kind import Kind, kind_of
 from reconciler.resources.live import Live
 from reconciler.resources.secrets import UNKNOWN
-from reconciler.resources.shape import Section, Values
+from reconciler.resources.shape import Section, Undeclared, Values
 from reconciler.resources.urls import WithVariables
 
 
@@ -94,6 +94,9 @@ class _Declaring:
         for other in filter(None, (kind.parent, kind.uses)):
             self._declare(other.section_at(section.address))
         live = self._look()
+        if kind.is_collection and kind.undeclared is Undeclared.IGNORED:  # some read only what is named
+            named = [Declared(kind, entry.address, entry.values) for entry in entries]
+            live = Live(self.server, self.organizations, self.desired.sections | {section: named})
         try:
             found = list(live.items(section).values())
         except Unsupported as error:
