@@ -2,6 +2,7 @@
 
 ReconcilerError
 ├── Invalid        one or more problems, each with its place in a file where there is one
+├── Overtaken      somebody changed an object while a run was about to write it
 └── CoderError     a request failed
     └── NoAnswer   ... and it may have taken effect
 """
@@ -38,6 +39,10 @@ class Invalid(ReconcilerError):
     def __init__(self, problems: Iterable[Problem]) -> None:
         self.problems = sorted(dict.fromkeys(problems), key=lambda problem: (not problem.place, problem.place or ()))
         super().__init__("\n".join(map(str, self.problems)))
+
+
+class Overtaken(ReconcilerError):
+    pass
 
 
 class CoderError(ReconcilerError):

@@ -67,7 +67,7 @@ def command(
     if is_backup(config) and not (environment or base or record or rotate or test):
         return undo(config, chosen, connection, output).exit_code
     desired = load(config, environment)
-    history = chosen_history(desired, base, record) if record or base is not None else ()
+    history = chosen_history(desired, base, record, writing=True) if record or base is not None else ()
     if not test:
         return apply(desired, chosen, connection, output, *history).exit_code
     output, report = TestedOutput(format_), None

@@ -38,6 +38,7 @@ class Client:
         self.stopping = threading.Event()
         self.waited_until = 0.0
         """When the latest pause before another try ended, by `time.monotonic`."""
+        self.rate_limit_waits = 0
         self._writable, self._verbose, self._timeout = writable, verbose, timeout
         self._secrets = [credentials.token, *(value for _, value in credentials.headers)]
         self._headers = [
@@ -138,6 +139,7 @@ class Client:
         if time.monotonic() >= self._announced_until:
             self._announced_until = time.monotonic() + seconds
             say(f"Coder's rate limit was reached. Waiting {seconds:.0f} seconds.")
+        self.rate_limit_waits += 1
         return self._pause(seconds)
 
 

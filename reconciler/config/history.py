@@ -31,10 +31,13 @@ def load_history(desired: Desired, ref: str, end: str = "HEAD") -> list[Desired]
     root = Files(config).root
     with _blobs(root) as blobs:
         for commit in Git(root)("rev-list", "--first-parent", "--reverse", f"{base.commit}..{end}").split():
-            files = _CommitFiles(config, commit, blobs)
-            if not (files.holds(versions[-1].sources) or (end == "HEAD" and files.holds(desired.sources))):
+            for path in dict.fromkeys([config, Path(base.name) if base.sources else config]):  # it may have moved
+                files = _CommitFiles(path, commit, blobs)
+                if files.holds(versions[-1].sources) or (end == "HEAD" and files.holds(desired.sources)):
+                    break
                 with suppress(ReconcilerError):  # then it says nothing about any object
                     versions.append(_version(files, desired))
+                    break
     return versions
 
 

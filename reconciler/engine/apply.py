@@ -17,7 +17,7 @@ from reconciler.engine.freshness import Watch, counterpart
 from reconciler.engine.hold import hold_dependents
 from reconciler.kinds.registry import kind_at
 from reconciler.resources.change import Change
-from reconciler.resources.finding import Finding
+from reconciler.resources.finding import Finding, Sort
 from reconciler.resources.item import Found
 from reconciler.resources.kind import kind_of
 from reconciler.resources.live import Live
@@ -39,13 +39,13 @@ class Outcome:
     interrupted: bool = False
     unconfirmed: str = ""
     """Why the closing read-back could not be made."""
-    tidied: list[Finding] = field(default_factory=list)
-    """Interim values of failed writes that were seen not to be left behind."""
+    left: list[Finding] | None = None
+    """The interim values that failed writes were seen to leave behind, if that could be read."""
 
     @property
     def interim(self) -> list[Finding]:
         """Those that may be left."""
-        return [finding for change in self.failed for finding in change.interim if finding not in self.tidied]
+        return [finding for change in self.failed for finding in change.interim] if self.left is None else self.left
 
     def status(self, change: Change) -> str:
         return "failed" if change in self.failed else "done" if change in self.done else "not_tried"
@@ -184,7 +184,8 @@ class Applier:
         now, changes = self.live.again(), self.outcome.changes
         if self.outcome.failed:
             with suppress(ReconcilerError):
-                self.outcome.tidied += [finding for finding in self.outcome.interim if not _is_live(now, finding)]
+                possible = (f for c in self.outcome.failed for f in (*c.interim, *c.found(Sort.UNFINISHED)))
+                self.outcome.left = [finding for finding in possible if _is_live(now, finding)]
             return
         # Nothing but its id tells a new object from a twin.
         ids = {c.address: item.id for c, item in self.outcome.done.items() if item and not c.have}
@@ -211,7 +212,9 @@ def _concerns_one_object(error: Exception) -> bool:
 def _is_live(live: Live, interim: Finding) -> bool:
     kind, values = kind_at(interim.about), dict(interim.values)
     item = live.find(kind, interim.about) if kind else None
-    return item is not None and not differing(values, live.completed([(item, values)])[0], values)
+    if not (item and values):
+        return not (item or values)
+    return not differing(values, live.completed([(item, values)])[0], values)
 
 
 def _paths(name: str, live: object, wanted: object) -> list[str]:

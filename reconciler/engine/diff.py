@@ -81,9 +81,9 @@ def _compare(
             if not (renewed and field.secret):
                 continue
         elif all(field.equal(text, written) for text in texts):
-            # No commit changed its text. One that adds it to an object may, and without a base anything may.
-            resend = verdict is Verdict.RESEND and not texts and (not seen.base or any(pair.earlier))
-            if not resend:
+            # No commit changed its text, but one may have added it to an object. Without a base, it may be new.
+            resend = verdict is Verdict.RESEND and not seen.base
+            if not (resend or (verdict is Verdict.RESEND and not texts and any(pair.earlier))):
                 unsure[name] = verdict
                 continue
         change = field_change(want, have, name, pair.earlier)
@@ -157,6 +157,9 @@ def _contradictions(seen: Observation) -> Iterator[Problem]:
 
 def _both_exist(seen: Observation, want: Declared, have: Found) -> bool:
     identity = kind_of(want).naming.identity
+    lineage = seen.pairs[want.address].lineage
+    if lineage and any(identity(item) == identity(have) == identity(want) for item in lineage.applied):
+        return False  # the rename was applied, so what has the old name now is somebody else's
     spare = (item for item in seen.live.items(want.section).values() if not seen.live.declaration(item.address))
     return identity(have) != want.previously and any(identity(item) == want.previously for item in spare)
 

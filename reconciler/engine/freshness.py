@@ -4,10 +4,11 @@ import threading
 import time
 from collections.abc import Iterator
 
-from reconciler.base.errors import Invalid, Problem, ReconcilerError
+from reconciler.base.errors import Invalid, Overtaken, Problem
 from reconciler.base.words import listed
 from reconciler.coder.server import Server
 from reconciler.engine.compare import differing
+from reconciler.engine.references import live_users
 from reconciler.resources.change import Change
 from reconciler.resources.item import Found
 from reconciler.resources.kind import kind_of
@@ -55,6 +56,7 @@ class Watch:
     def __init__(self, live: Live) -> None:
         self._planned = self._look = live
         self._lock = threading.Lock()
+        self._users = live_users(live, [change for change in live.changes.values() if not change.want])
 
     def guard(self, change: Change, method: str) -> None:
         """Raises if a try of one of the change's writes would lose somebody's edit."""
@@ -73,8 +75,17 @@ class Watch:
             names = [name for name in change.want.values if name not in details or name in change.fields]
             [now] = look.completed([(now, dict.fromkeys(names))])
             compared = {name: change.before.get(name) for name in differing(change.want.values, now, names)}
-        if happened := edits_since(look, change, compared):
-            raise ReconcilerError(f"not written, as it {happened}. The next run will show that edit.")
+        if happened := edits_since(look, change, compared) or self._new_users(look, change):
+            raise Overtaken(f"not written, as it {happened}. The next run will show that edit.")
+
+    def _new_users(self, look: Live, change: Change) -> str:
+        if change.want:
+            return ""
+        # A pointer that Coder moves off one deleted object may land on the next.
+        known = {user.address for user in self._users[change.address]}
+        known |= {user.address for users in self._users.values() for user in users if user.kind.falls_back}
+        new = [user.name for user in live_users(look, [change])[change.address] if user.address not in known]
+        return f"is now used by {listed(new)}" if new else ""
 
     def _fresh(self, section: Section) -> Live:
         client = self._planned.server.client

@@ -76,10 +76,10 @@ def _judge(base: Base, pair: Pair, change: Change) -> tuple[Origin, str]:
     if not edited:
         renewed = want and all(f.renewed and f.after in texts_of(pair.earlier, n) for n, f in change.fields.items())
         return "variable" if renewed else "git", ""
-    if want and all(_may_be_a_new_value(pair, have, name) for name in edited):
+    if all(_may_be_a_new_value(pair, have, name) for name in edited):
         return "variable", (
-            f"The server has another value than the variables of {listed(edited)} give. If they are new, send them "
-            f"with {_flag('--rotate', change)}."
+            f"The server has another value than the variables of {listed(edited)} give. If they are new, go on with "
+            f"{_flag('--rotate' if want else '--allow-delete', change)}."
         )
     if not all(any(name in values for values in applied) for name in edited):
         new = f"Its {listed(edited)} is" if applied else "It is"
@@ -108,19 +108,17 @@ def _is_as_applied(record: Record | None, pair: Pair, have: Found, name: str) ->
                 return True
         elif field.compare(live, values[name]) not in (Verdict.DIFFERENT, seen and Verdict.UNVERIFIED):
             return True
-    # An object that only "*" declares, and that nobody has set, is taken to be new.
-    return bool(pair.want and pair.want.implied and is_unset)
+    return False
 
 
 def _may_be_a_new_value(pair: Pair, have: Found, name: str) -> bool:
     """Whether a variable with a new value would explain it, and no record says otherwise."""
-    assert pair.want
     field, live = have.kind.field(name), have.values.get(name)
     if not live or (pair.lineage and name in pair.lineage.entry.secrets):
         return False
     return any(
         field.variables(text) and field.rotatable(live, text) and (not isinstance(text, list) or len(text) == len(live))
-        for text in texts_of(pair.earlier, name) or [pair.want.values[name]]
+        for text in texts_of(pair.earlier, name) or texts_of([pair.want.values] if pair.want else [], name)
     )
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from reconciler.base.address import ORGANIZATIONS, Address, Patterns, organization_of
 from reconciler.config.desired import Desired
-from reconciler.engine.record import Entry, Record
+from reconciler.engine.record import Entry, Places, Record
 from reconciler.resources.item import Declared
 from reconciler.resources.kind import kind_of
 from reconciler.resources.shape import Section, Undeclared, Values
@@ -36,6 +36,9 @@ class Version(NamedTuple):
         return self.item.values | {self.item.kind.uses_field: self.uses.address[-1]}
 
 
+UNDECLARED = Version("", None)
+
+
 @dataclass(eq=False, repr=False)
 class Lineage:
     """One object through time. Only `trace` changes it."""
@@ -46,6 +49,8 @@ class Lineage:
     """Its base, then what unfinished writes may have made of it."""
     entry: Entry = field(default=Entry(None))
     declared: bool = True
+    covered: Mapping[str, list[Version]] = frozendict()
+    """The versions of each object that the key "*" has stood for, by id."""
     names: list[Values] = field(default_factory=list)
     """Its values under each earlier name."""
     left_alone: bool = False
@@ -98,16 +103,18 @@ def _start(
 ) -> Iterator[Lineage]:
     items = {(commit, item.address): item for commit, version in commits.items() for item in version.items()}
 
-    def versions(entry: Entry) -> list[Version]:
-        places = (place and (place[0], _spelt(place[1], spellings)) for place in entry.bases)
-        return [Version(place[0], items.get(place)) if place else Version("", None) for place in places]
+    def versions(places: Places) -> list[Version]:
+        spelt = (place and (place[0], _spelt(place[1], spellings)) for place in places)
+        return [Version(place[0], items.get(place)) if place else UNDECLARED for place in spelt]
 
     noted = {_spelt(entry.address, spellings): entry for entry in entries if entry.address}
     for item in base.items():
         entry = noted.get(item.address, Entry(None))
-        yield Lineage(item, versions(entry) or [Version(base.commit, item)], entry)
+        current = [Version(base.commit, item)]
+        covered = {id_: versions(places) or current for id_, places in entry.covered.items()}
+        yield Lineage(item, versions(entry.bases) or list(current), entry, covered=covered)
     for entry in entries:
-        found = [] if entry.address else versions(entry)
+        found = [] if entry.address else versions(entry.bases)
         if applied := [version.item for version in found if version.item]:
             yield Lineage(applied[-1], found, entry, declared=False)
 
@@ -121,7 +128,12 @@ def _link_references(sections: Mapping[Section, list[Lineage]], commits: Mapping
                 section = item.kind.uses.section_at(item.address)
                 if (commit, section) not in known:
                     pairs = _pair(section, commits[commit].sections.get(section, ()), sections.get(section, ()))
-                    known[commit, section] = {used.address: own for own, used in pairs.items()}
+                    known[commit, section] = {used.address: own for own, used in pairs.items()} | {
+                        version.item.address: own
+                        for own in sections.get(section, ())
+                        for version in own.versions
+                        if version.item and version.commit == commit
+                    }
                 lineage.versions[index] = Version(commit, item, known[commit, section].get(item.reference))
 
 
@@ -160,7 +172,7 @@ def _follow(
                 if naming.identity(last) != naming.identity(item):
                     lineage.names = [last.values, *(values for values in lineage.names if values != last.values)]
             known = set(pairs.values())
-            sections[section] = lineages + [Lineage(item, [Version("", None)]) for item in items if item not in known]
+            sections[section] = lineages + [Lineage(item, [UNDECLARED]) for item in items if item not in known]
     return sections
 
 

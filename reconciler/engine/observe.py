@@ -16,10 +16,10 @@ from reconciler.resources.item import Declared, Found
 from reconciler.resources.kind import kind_of
 from reconciler.resources.live import Live
 from reconciler.resources.shape import OTHERS, Section, Undeclared, Values
-lazy from reconciler.engine.lineage import History, Version, trace
+lazy from reconciler.engine.lineage import UNDECLARED, History, Version, trace
 
 if TYPE_CHECKING:  # a class's annotations would load a lazy import
-    from reconciler.engine.lineage import Base, Lineage
+    from reconciler.engine.lineage import UNDECLARED, Base, Lineage
 
 
 class Pair(NamedTuple):
@@ -28,8 +28,9 @@ class Pair(NamedTuple):
     want: Declared | None
     have: Found | None
     lineage: Lineage | None = None
+    versions: Sequence[Version] = ()
     earlier: Sequence[Values | None] = (None,)
-    """The values of the lineage's versions, in the terms of `have`. None is "not declared"."""
+    """The values of those versions, in the terms of `have`. None is "not declared"."""
 
     @property
     def address(self) -> Address:
@@ -113,10 +114,12 @@ def _pairs(live: Live, section: Section, base: Base | None) -> Iterator[Pair]:
     star = next((lineage for lineage in base.sections.get(section, ()) if lineage.last.key == OTHERS), None)
 
     def pair(want: Declared | None, have: Found | None, lineage: Lineage | None) -> Pair:
-        versions = lineage.versions if lineage else [Version("", None)]
-        if want and star and not section.kind.key_field and versions[0].item is None:
-            versions = [*star.versions, *versions[1:]]
-        return Pair(want, have, lineage, [_in_live_terms(version, live, base) for version in versions])
+        versions = lineage.versions if lineage else [UNDECLARED]
+        if want and have and star and not want.kind.key_field and versions[0].item is None:
+            # An object that "*" is not known to have stood for may be new, and so not set.
+            maybe_new = [*star.versions, UNDECLARED] if want.implied else star.versions
+            versions = [*star.covered.get(have.id, maybe_new), *versions[1:]]
+        return Pair(want, have, lineage, versions, [_in_live_terms(version, live, base) for version in versions])
 
     for address, want in wanted.items():
         own = base.declared.get(address)
@@ -130,7 +133,7 @@ def _pairs(live: Live, section: Section, base: Base | None) -> Iterator[Pair]:
 def _written(live: Live, section: Section, base: Base) -> dict[Lineage, Found]:
     def find() -> dict[Lineage, Found]:
         lineages = {
-            replace(applied[0], previously=None, formerly=tuple(item.values for item in applied[1:])): lineage
+            replace(applied[0], previously=None, formerly=tuple(item.values for item in applied)): lineage
             for lineage in base.sections.get(section, ())
             if (applied := lineage.applied)
         }

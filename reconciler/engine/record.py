@@ -14,6 +14,10 @@ FORMAT_VERSION = 2
 SHORTEST_KEY = 32
 
 
+Places = Sequence[tuple[str, Address] | None]
+"""The commit and address of an object as last applied, then as writes since may have left it, or None if undeclared."""
+
+
 class Sent(NamedTuple):
     """Keyed digests for one field that takes variables."""
 
@@ -28,11 +32,13 @@ class Entry(NamedTuple):
 
     address: Address | None
     """In that commit. None if it no longer declares the object."""
-    bases: Sequence[tuple[str, Address] | None] = ()
-    """Where it was declared as it was last applied, then as writes since may have left it. None is "not declared"."""
+    bases: Places = ()
+    """Empty if its base is the record's commit."""
     secrets: Mapping[str, Sent] = frozendict()
     interim: Mapping[str, Sequence[str]] = frozendict()
     """From the digest of values that a stopped write may have left, to their fields."""
+    covered: Mapping[str, Places] = frozendict()
+    """For the key "*": the id of each live object that it has stood for, with that object's bases."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +55,8 @@ class Record:
 
     @property
     def older_commits(self) -> set[str]:
-        return {base[0] for entry in self.entries for base in entry.bases if base} - {self.commit}
+        every = (places for entry in self.entries for places in (entry.bases, *entry.covered.values()))
+        return {place[0] for places in every for place in places if place} - {self.commit}
 
     def digest(self, value: object) -> str:
         return sign(self.key, ["value", value])[:16]
@@ -82,10 +89,15 @@ def decode(key: bytes, data: Mapping[str, Any]) -> Record:
     entries = [
         Entry(
             tuple(row["address"]) if "address" in row else None,
-            [base and (base[0], tuple(base[1])) for base in row.get("bases", ())],
+            _places(row.get("bases", ())),
             {name: Sent(*digests) for name, digests in row.get("secrets", {}).items()},
             row.get("interim", {}),
+            {id_: _places(places) for id_, places in row.get("covered", {}).items()},
         )
         for row in data["objects"]
     ]
     return Record(key, data["commit"], data["deployment"], entries, list(map(tuple, data["present"])), data["probed"])
+
+
+def _places(rows: Sequence[Any]) -> Places:
+    return [row and (row[0], tuple(row[1])) for row in rows]

@@ -5,12 +5,13 @@ from dataclasses import replace
 
 from reconciler.base.address import Address
 from reconciler.engine.diff import sent_digest
-from reconciler.engine.lineage import Lineage, Version
+from reconciler.engine.lineage import UNDECLARED, Lineage, Version
 from reconciler.engine.observe import Observation, Pair
-from reconciler.engine.record import Entry, Record, Sent
+from reconciler.engine.record import Entry, Places, Record, Sent
 from reconciler.resources.change import Change
 from reconciler.resources.finding import Finding
 from reconciler.resources.item import Declared, Found
+from reconciler.resources.shape import OTHERS
 
 MOST_ATTEMPTS = 4  # for one object. Forgetting an older one can only hold it
 
@@ -23,11 +24,15 @@ def advance(
     done: Mapping[Change, Found | None] = frozendict(),
     tried: Collection[Change] = (),
     interim: Iterable[Finding] = (),
+    shown: bool = True,
 ) -> Record:
-    """`done` has each object as it was written. Those `tried` may have been written, in whole or in part."""
+    """`done` has each object as it was written. Those `tried` may have been written, in whole or in part.
+
+    Unless the plan was `shown`, nobody was told which secrets are not sent, so none is taken for sent.
+    """
     base = seen.base
     assert base and base.history.record
-    run = _Run(seen, replace(base.history.record, commit=commit), changes, done, tried, interim)
+    run = _Run(seen, replace(base.history.record, commit=commit), changes, done, tried, interim, shown)
     by_declaration: dict[Address, list[Pair]] = {}
     for pair in seen.pairs.values():
         if pair.want:
@@ -45,7 +50,7 @@ def advance(
     return replace(
         run.record,
         deployment=seen.live.server.deployment_id(),
-        entries=[entry for entry in entries if entry.bases or entry.secrets or entry.interim],
+        entries=[entry for entry in entries if entry.bases or entry.secrets or entry.interim or entry.covered],
         present=sorted(waiting),
     )
 
@@ -59,35 +64,58 @@ class _Run:
         done: Mapping[Change, Found | None],
         tried: Collection[Change],
         interim: Iterable[Finding],
+        shown: bool,
     ) -> None:
-        self.seen, self.record = seen, record
+        self.seen, self.record, self.shown = seen, record, shown
         self.pending = {change.address for change in changes if change not in done}
         self.tried = {change.address: change for change in tried}
         self.written = {change.address: found for change, found in done.items()}
         self.interim: dict[Address, dict[str, Sequence[str]]] = {}
+        self.gone_meanwhile: set[Address] = set()
         for finding in interim:
+            if not finding.values:
+                self.gone_meanwhile.add(finding.about)
+                continue
             digest = record.digest(list(finding.values.values()))
             self.interim.setdefault(finding.about, {})[digest] = list(finding.values)
 
     def declared(self, own: Lineage, pairs: Sequence[Pair]) -> Entry:
         """There are several pairs for the key "*", and none for what --target left out."""
         want = own.last
-        lineage = pairs[0].lineage if pairs and pairs[0].want and not pairs[0].want.implied else own
+        lineage = pairs[0].lineage if pairs and want.key != OTHERS else own
         old = lineage.entry if lineage else Entry(None)
         secrets = {name: sent for name, sent in old.secrets.items() if want.variables([name])}
         interim = self.interim.get(want.address, {})
+        covered = dict(self._covered(own)) if want.key == OTHERS else {}
         if self.seen.scope.aims_at(want) and not any(pair.address in self.pending for pair in pairs):
             have = self.written.get(want.address) or (pairs[0].have if pairs else None)
-            return Entry(want.address, (), secrets | dict(self._digests(want, have)), interim)
+            return Entry(want.address, (), secrets | dict(self._digests(want, have)), interim, covered)
 
-        versions = list(lineage.versions) if lineage else [Version("", None)]
-        if any(pair.address in self.tried or pair.address in self.written for pair in pairs):
-            versions.append(Version(self.record.commit, want))
         for name in change.fields if (change := self.tried.get(want.address)) else ():
-            if want.variables([name]):
+            if sent_digest(self.record, want, name):
                 secrets[name] = Sent("", secrets[name].seen if name in secrets else "")
-        unchanged = all(version.values == want.values for version in versions)
-        return Entry(want.address, () if unchanged else _places(versions), secrets, {**old.interim, **interim})
+                interim[self.record.digest([want.kind.field(name).echo(want.values[name])])] = [name]
+        bases = self._bases(want, lineage.versions if lineage else [UNDECLARED], want.address)
+        return Entry(want.address, bases, secrets, {**old.interim, **interim}, covered)
+
+    def _bases(self, want: Declared, versions: Sequence[Version], address: Address) -> Places:
+        attempted = [Version(self.record.commit, want)] if address in self.tried else []
+        versions = [*versions, *attempted, *([UNDECLARED] if address in self.gone_meanwhile else [])]
+        return () if all(version.values == want.values for version in versions) else _places(versions)
+
+    def _covered(self, star: Lineage) -> Iterator[tuple[str, Places]]:
+        want = star.last
+        if want.section not in self.seen.sections:
+            yield from ((id_, self._bases(want, versions, ())) for id_, versions in star.covered.items())
+            return
+        for address, have in self.seen.live.items(want.section).items():
+            pair = self.seen.pairs.get(address)
+            if pair and address in self.pending and (have.id in star.covered or (pair.want and pair.want.implied)):
+                yield have.id, self._bases(want, pair.versions, address)
+            elif pair and pair.want and pair.want.implied:
+                yield have.id, ()
+            elif not pair and have.id in star.covered:
+                yield have.id, self._bases(want, star.covered[have.id], ())
 
     def undeclared(self, lineage: Lineage, pair: Pair | None) -> Iterator[Entry]:
         """It is remembered while a change that rests on its base is yet to run."""
@@ -96,16 +124,16 @@ class _Run:
             if out_of_reach and lineage.applied and not lineage.left_alone:
                 yield lineage.entry._replace(address=None, bases=_places(lineage.versions))
         elif pair.address in self.pending and (pair.want.implied if pair.want else not lineage.left_alone):
-            gone = [Version("", None)] if pair.address in self.tried and not pair.want else []
+            gone = [UNDECLARED] if pair.address in self.tried and not pair.want else []
             yield lineage.entry._replace(address=None, bases=_places([*lineage.versions, *gone]))
 
     def _digests(self, want: Declared, have: Found | None) -> Iterator[tuple[str, Sent]]:
         for name in sorted(want.kind.fields.keys() & want.values.keys()):
-            if have and (digest := sent_digest(self.record, want, name)):
+            if have and self.shown and (digest := sent_digest(self.record, want, name)):
                 yield name, Sent(digest, self.record.digest(have.values.get(name)))
 
 
-def _places(versions: Sequence[Version]) -> list[tuple[str, Address] | None]:
+def _places(versions: Sequence[Version]) -> Places:
     distinct = [v for index, v in enumerate(versions) if all(v.values != other.values for other in versions[:index])]
     kept = [distinct[0], *distinct[1:][-MOST_ATTEMPTS:]]
     return [(version.commit, version.item.address) if version.item else None for version in kept]

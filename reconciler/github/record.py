@@ -10,6 +10,7 @@ import secrets
 import time
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
 from itertools import batched
 from typing import NamedTuple
@@ -27,6 +28,10 @@ PART_SIZE = 12_000  # GitHub refuses a payload past 16,383 characters, and the n
 _WHERE = {"task": "reconciler:applied", "environment": "reconciler-record"}
 _CLOCK_SKEW = 24 * 3600
 _BY_HAND = "Run the apply workflow by hand once, with `base` set to the last commit applied, or the nearest one left."
+
+
+class Forged(ReconcilerError):
+    """There are records, and this key signed none of them."""
 
 
 class Stored(NamedTuple):
@@ -53,15 +58,12 @@ class Records:
         return Record(self._key, commit)
 
     def read(self, base: str = "") -> Record | None:
-        """With its commits fetched. None if there has been no apply. Another `base` than its own starts it afresh."""
-        commit = base if base in ("", NOTHING_YET) else self.job.git.commit_of(base)
-        try:
-            record = self._read()
-        except ReconcilerError:
-            if not commit:
-                raise
-            record = None  # naming a base is the way out when the record cannot be used
-        return self.fresh(commit) if commit and not (record and record.commit == commit) else record
+        """With its commits fetched. None if there has been no apply. A `base` starts it afresh."""
+        if not base:
+            return self._read()
+        with suppress(Forged):  # naming a base is the way out when the key has changed
+            self._time = last.time if (last := self._find()) else 0
+        return self.fresh(base if base == NOTHING_YET else self.job.git.commit_of(base))
 
     def _read(self) -> Record | None:
         self.last = self._find()
@@ -104,7 +106,7 @@ class Records:
             if len(found) == payload.get("parts", 1) and (not newest or self._rank(stored) > self._rank(newest)):
                 newest = stored
         if forged and not newest:
-            raise ReconcilerError(f"No record of an earlier apply is signed with this `record-key`. {_BY_HAND}")
+            raise Forged(f"No record of an earlier apply is signed with this `record-key`. {_BY_HAND}")
         return newest
 
     def _rank(self, stored: Stored) -> tuple[int, bool]:

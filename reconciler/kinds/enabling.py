@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from reconciler.base.address import Address, format_address
-from reconciler.base.errors import CoderError, ReconcilerError
+from reconciler.base.errors import CoderError, Overtaken, ReconcilerError
 from reconciler.resources.finding import Finding, interim, note, refusal
 from reconciler.resources.item import Found
 from reconciler.resources.live import Live
@@ -28,12 +28,32 @@ def enabled_meanwhile(live: Live, item: Found, url: str) -> Iterator[None]:
     if item.values["enabled"]:
         yield
         return
+    client, checked_at = live.server.client, -1
+
+    def still_disabled(method: str) -> None:
+        """After any other pause than the rate limit's, our own request may be what enabled it."""
+        nonlocal checked_at
+        if checked_at != client.rate_limit_waits:
+            checked_at = client.rate_limit_waits
+            if (now := live.again().find(item.kind, item.address)) and now.values["enabled"]:
+                raise Overtaken(f"not written, as {item.name} was enabled since. The next run will show that edit.")
+
     with live.memo.lock(("enabled meanwhile", item.id)):
+        ours = True
         try:
-            live.send("PATCH", url, {"enabled": True})
+            try:
+                live.guarded(still_disabled).send("PATCH", url, {"enabled": True})
+            except Overtaken:
+                ours = False
+                raise
             yield
         finally:
-            try:
-                live.send("PATCH", url, {"enabled": False}, guarded=False)
-            except CoderError as error:
-                raise ReconcilerError(f"{item.name} may still be enabled. Apply again to disable it. {error}") from None
+            if ours:
+                _disable(live, item, url)
+
+
+def _disable(live: Live, item: Found, url: str) -> None:
+    try:
+        live.send("PATCH", url, {"enabled": False}, guarded=False)
+    except CoderError as error:
+        raise ReconcilerError(f"{item.name} may still be enabled. Apply again to disable it. {error}") from None

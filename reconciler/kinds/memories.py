@@ -10,11 +10,12 @@ from reconciler.kinds.checks import over_limit
 from reconciler.kinds.projects import PROJECTS, InProject
 from reconciler.resources.change import Change
 from reconciler.resources.fields import TEXT
-from reconciler.resources.finding import Finding
+from reconciler.resources.finding import Finding, interim
 from reconciler.resources.item import Found
 from reconciler.resources.kind import Stage
 from reconciler.resources.live import Live
 from reconciler.resources.naming import Naming
+from reconciler.resources.outlook import Outlook
 from reconciler.resources.shape import Section, Undeclared, Values
 from reconciler.resources.spec import Spec, required
 
@@ -59,6 +60,10 @@ class Memories(InProject):
         return Found(
             self, (*section.address, key), {"description": row["description"], "body": row["body"]}, id=row["id"]
         )
+
+    @override
+    def consequences(self, change: Change, outlook: Outlook) -> Iterable[Finding]:
+        return [interim(change.address)] if change.action == "update" else []
 
     @override
     def review(self, change: Change, live: Live) -> Iterable[Finding]:

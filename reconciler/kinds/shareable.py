@@ -12,7 +12,7 @@ from reconciler.coder.server import Row, segment
 from reconciler.kinds import access, follow_ups
 from reconciler.kinds.access import ACCESS, OPEN
 from reconciler.resources.change import Change
-from reconciler.resources.finding import Finding, interim, note, refusal
+from reconciler.resources.finding import Finding, interim, note, refusal, unfinished
 from reconciler.resources.item import Found
 from reconciler.resources.kind import Kind, Use
 from reconciler.resources.live import Live
@@ -137,8 +137,8 @@ class Shareable(Kind):
     def consequences(self, change: Change, outlook: Outlook) -> Iterable[Finding]:
         yield from map(note, access.widening(change))
         if change.action == "create" and (stand_in := self.stand_in(change)):
-            yield interim(change.address, **stand_in)
-            yield from [interim(change.address, access=OPEN)] if _is_restricted(change) else []
+            yield interim(change.address, **stand_in | ({ACCESS: OPEN} if _is_restricted(change) else {}))
+            yield unfinished(change.address, **stand_in)
         elif change.touches(ACCESS) and ACCESS in change.before and len(change.fields) > 1:
             between = access.meanwhile(change)
             if between not in (change.before[ACCESS], change.after[ACCESS]):

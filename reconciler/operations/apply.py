@@ -59,7 +59,7 @@ def apply(
             plan = review(seen, found)
         except Invalid:
             if recorder:  # what it found equal is applied all the same
-                recorder.keep(advance(seen, recorder.commit, found.changes))
+                recorder.keep(advance(seen, recorder.commit, found.changes, shown=False))
             raise
         return carry_out(seen, plan, output, found, recorder)
 

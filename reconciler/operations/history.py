@@ -19,7 +19,7 @@ from reconciler.engine.record import SHORTEST_KEY, Record, decode, encode, is_si
 
 KEY_VARIABLE = "APPLY_RECORD_KEY"
 MOST_BYTES = 64 * limits.MIB
-_AFRESH = "To start it afresh, add --base with the last commit that was applied."
+_AFRESH = "To start it afresh, name the last commit that was applied with --base."
 
 
 class Recorder(NamedTuple):
@@ -32,8 +32,11 @@ class Recorder(NamedTuple):
 def history_of(desired: Desired, base: str | Record) -> History:
     if isinstance(base, str):
         return History(base, load_history(desired, base))
-    older = {commit: load_commit(desired, commit) for commit in base.older_commits}
-    return History(base.commit, load_history(desired, base.commit), base, older)
+    try:
+        older = {commit: load_commit(desired, commit) for commit in base.older_commits}
+        return History(base.commit, load_history(desired, base.commit), base, older)
+    except ReconcilerError as error:
+        raise ReconcilerError(f"The record names a commit that cannot be used. {error}\n{_AFRESH}") from None
 
 
 def record_key(text: str, name: str) -> bytes:
@@ -45,7 +48,9 @@ def record_key(text: str, name: str) -> bytes:
     return key
 
 
-def chosen_history(desired: Desired, base: str | None, path: Path | None) -> tuple[History | None, Recorder | None]:
+def chosen_history(
+    desired: Desired, base: str | None, path: Path | None, *, writing: bool = False
+) -> tuple[History | None, Recorder | None]:
     """From --base and --record."""
     if not path:
         return None if base is None else history_of(desired, base), None
@@ -60,10 +65,15 @@ def chosen_history(desired: Desired, base: str | None, path: Path | None) -> tup
         record = _verified(path, key, data)
     history = history_of(desired, record)
     git = Git(Files(Path(desired.name)).root)
-    if base is None and record.commit not in (head, NOTHING_YET) and git.reaches(record.commit, head):
+    # A branch that forked earlier lacks merged changes too, and applying it would take them back.
+    if (
+        base is None
+        and record.commit not in (head, NOTHING_YET)
+        and (not git.reaches(head, record.commit) if writing else git.reaches(record.commit, head))
+    ):
         raise ReconcilerError(
-            f"{path} has seen {record.commit[:12]}, and this is the older commit {head[:12]}. Run on the newest "
-            "commit. To roll back, revert in git."
+            f"{path} has seen {record.commit[:12]}, which the older commit {head[:12]} lacks. Run on the branch's "
+            f"newest commit; to roll back, revert in git. After a force-push, add --base {record.commit[:12]}."
         )
     return history, Recorder(head, lambda record: _write(path, record))
 

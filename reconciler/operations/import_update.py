@@ -19,6 +19,8 @@ from reconciler.kinds.registry import file_order
 from reconciler.operations.connection import Connection
 from reconciler.operations.import_ import refuse_blank
 from reconciler.resources.change import Change
+from reconciler.resources.shape import Values
+lazy from reconciler.engine.hold import hold
 lazy from reconciler.engine.lineage import History
 
 _STILL_DIFFERS = "It would still differ with the live value in the file. Make this change by hand."
@@ -49,17 +51,18 @@ def _drift(seen: Observation) -> Plan:
     return Plan(seen.desired.name, seen.desired.environment, client.url, client.version, None, seen.options, changes)
 
 
+def _changed_in_git(change: Change, name: str, base: Values | None) -> bool:
+    if base and name in base:
+        return not change.kind.field(name).equal(base[name], change.after[name])
+    return change.origin == "git"  # else it is new to the file and live with another value, which this settles
+
+
 def _unapplied(seen: Observation) -> dict[Address, set[str]]:
     """What differs because git changed it since its base, under each address that the object has."""
     found = {}
-    for change in diff(seen).changes:
-        _, have, lineage, earlier = seen.pairs[change.address]
-        names = {
-            name
-            for name, field in change.fields.items()
-            for values in earlier
-            if not values or name not in values or not change.kind.field(name).equal(values[name], field.after)
-        }
+    for change in hold(seen, diff(seen)).changes:
+        _, have, lineage, _, earlier = seen.pairs[change.address]
+        names = {name for name in change.fields for values in earlier if _changed_in_git(change, name, values)}
         if names or (not change.want and lineage and not lineage.left_alone):
             old = change.before.get(change.kind.key_field)
             for address in (change.address, have and have.aka, old and (*change.address[:-1], old)):

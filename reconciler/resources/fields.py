@@ -67,6 +67,10 @@ class Field:
     def wire(self, written: Any) -> Any:
         return written
 
+    def echo(self, written: Any) -> Any:
+        """What Coder reports once that is sent."""
+        return bool(written) if self.secret else self.wire(written)
+
 
 class Tree(Field):
     @override

@@ -15,6 +15,7 @@ class Sort(Enum):
     NEEDS_NAME = auto()
     UNSENT = auto()
     INTERIM = auto()
+    UNFINISHED = auto()
 
 
 class Finding(NamedTuple):
@@ -56,5 +57,13 @@ def unsent(*fields: str) -> Finding:
 
 
 def interim(about: Address, **values: Any) -> Finding:
-    """During the write this object, or another, has these values for a moment. A run that stops may leave them."""
+    """During the write this object, or another, has these values for a moment. A run that stops may leave them.
+
+    With no values, it does not exist for a moment.
+    """
     return Finding(Sort.INTERIM, about=about, values=values)
+
+
+def unfinished(about: Address, **values: Any) -> Finding:
+    """Like `interim`, for values that a person may well choose too. They count only if a failed run sees them left."""
+    return Finding(Sort.UNFINISHED, about=about, values=values)

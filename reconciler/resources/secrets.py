@@ -1,7 +1,6 @@
 """Fields that Coder takes and never gives back."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from typing import Annotated, Any, override
 
@@ -128,8 +127,8 @@ class KeyPool(Secret):
             return Verdict.DIFFERENT
         if variables.unset(self.variables(written)):
             return Verdict.UNVERIFIED
-        masks = Counter(map(mask, self.wire(written)))
-        if masks != Counter(live):
+        masks = self.echo(written)
+        if masks != sorted(live or ()):
             return Verdict.DIFFERENT
         return Verdict.RESEND if mask("") in masks else Verdict.SAME
 
@@ -155,3 +154,7 @@ class KeyPool(Secret):
     @override
     def wire(self, written: Any) -> Any:
         return [variables.expand(key) for key in written]
+
+    @override
+    def echo(self, written: Any) -> Any:
+        return sorted(map(mask, self.wire(written)))

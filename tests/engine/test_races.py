@@ -86,3 +86,26 @@ def test_two_applies_at_once_leave_what_the_next_run_repairs(start, run):
     run("apply", "--auto-approve", "--allow-delete", "organizations.default.models")
     assert sorted(row["model"] for row in coder.model_list()) == sorted(f"m{number}" for number in range(30))
     run("drift")
+
+
+def test_a_provider_enabled_by_hand_is_not_disabled_after_a_write(coder, run):
+    coder.add_provider(enabled=False)
+    write_data(providers(claude={"enabled": False}) | models(big={}))
+    during_a_wait(coder, lambda: coder.edit_provider("claude", enabled=True))
+    assert "was enabled since" in run("apply", "--auto-approve", code=1).stderr
+    assert coder.providers()["claude"]["enabled"]
+
+
+def test_what_comes_into_use_during_a_wait_is_not_deleted(coder, run):
+    coder.add_provider()
+    coder.add_provider("spare")
+    coder.add_model("a")
+    coder.add_model("b")
+    for file, edit in (
+        (models("a", a={}), lambda: coder.edit_model("b", is_default=True)),
+        (providers(claude={}), lambda: coder.add_model("c", "spare")),
+    ):
+        write_data(file)
+        during_a_wait(coder, edit)
+        assert "is now used by" in run("apply", input="yes\n", code=1).stderr
+    assert (sorted(coder.providers()), sorted(coder.models())) == (["claude", "spare"], ["a", "b", "c"])

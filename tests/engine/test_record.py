@@ -161,11 +161,24 @@ def test_a_provider_that_a_failed_run_did_disable_again_is_not_ours_to_disable(c
     assert coder.providers()["claude"]["enabled"]
 
 
-def test_a_restricted_server_that_was_left_half_made_is_finished(coder, merge):
-    coder.box.inject(Fault("PATCH", "/acl", status=400))
+@pytest.mark.parametrize("path", ["/acl", "mcp-servers/[^/]+$"])
+def test_a_restricted_server_that_was_left_half_made_is_finished(coder, merge, path):
+    coder.box.inject(Fault("PATCH", path, status=400))
     merge(servers(wiki={"access": {"users": ["member"]}}), code=1)
     merge(None)
     assert coder.servers()["wiki"]["enabled"]
+
+
+def test_a_restricted_server_from_a_killed_run_can_be_switched_off(coder, merge):
+    at_death = []
+    coder.box.inject(
+        Fault("POST", "mcp-servers", skip=1, status=400, hook=lambda _: at_death.append(RECORD.read_bytes()))
+    )
+    merge(servers(a={"access": {"users": ["member"]}}, b={}), code=1)
+    RECORD.write_bytes(at_death[0])
+    coder.edit_server("a", enabled=False)
+    merge(None, code=2)
+    assert {slug: row["enabled"] for slug, row in coder.servers().items()} == {"a": False, "b": True}
 
 
 def test_a_held_rename_that_git_then_removes_is_deleted_once_the_dashboard_agrees(coder, merge):
@@ -278,3 +291,110 @@ def test_the_record_names_only_what_is_out_of_step(coder, merge, run):
     )
     assert [entry["address"][-1] for entry in json.loads(RECORD.read_text())["objects"]] == ["s1"]
     assert len(actions(run("plan", "--record", RECORD, "--format", "json"))) == 2
+
+
+def templates(allowed):
+    return {"organizations": {"default": {"templates": {"*": {"agents_allowed": allowed}}}}}
+
+
+def allow(coder, name, allowed):
+    coder.call("PATCH", f"/api/v2/templates/{coder.templates()[name]['id']}", {"agents_allowed": allowed})
+
+
+def test_the_star_blocks_a_new_template_and_holds_one_that_was_allowed_by_hand(coder, merge):
+    merge(templates(False))
+    allow(coder, "docker", True)
+    coder.box.add_template("coder", "fresh")
+    merge(None, code=2)
+    assert coder.allowed_templates() == {"docker"}
+
+
+def test_each_template_under_the_star_has_its_own_base(coder, merge):
+    merge(templates(False))
+    merge(templates(True), "--target", "organizations.default.templates.docker")
+    allow(coder, "docker", False)
+    merge(None, code=2)
+    assert coder.allowed_templates() == {"payments-python"}
+
+
+def test_a_memory_that_a_failed_update_left_deleted_is_made_again(coder, merge, run):
+    def memory(body):
+        project = {"memories": {"m": {"description": "About", "body": body}}}
+        return {"organizations": {"default": {"projects": {"Billing": project}}}}
+
+    merge(memory("One"))
+    coder.box.inject(Fault("POST", "/memories", status=400))
+    merge(memory("Two"), code=1)
+    merge(None)
+    run("drift")
+
+
+@pytest.mark.parametrize("name", ["provider key", "server URL"])
+def test_a_rotation_that_landed_without_an_answer_does_not_hold_the_next(coder, merge, name):
+    file, stored = SECRETS[name]
+    merge(file)
+    coder.box.inject(Fault(writes=True, status=500, after_commit=True))
+    merge(None, key=NEW, code=1)
+    merge(None, key="sk-a-third-secret-value-000003")
+    assert "third-secret" in str(stored(coder))
+
+
+def test_a_refused_run_takes_no_secret_for_sent(coder, merge):
+    coder.add_server("wiki", **keyed() | {"api_key_value": "Bearer stored"})
+    merge(servers(wiki=keyed(), new=keyed("RECONCILER_UNSET")), code=1)
+    assert f"--rotate {SERVERS}.wiki" in merge(servers(wiki=keyed())).stdout
+
+
+def test_a_secret_that_a_commit_adds_to_a_managed_object_is_a_change(coder, merge):
+    coder.add_server("wiki", **keyed() | {"api_key_value": "Bearer stored"})
+    merge(servers(wiki={"auth_type": "api_key", "api_key_header": "Authorization"}))
+    assert "1 to change" in merge(servers(wiki=keyed())).stdout
+    assert stored_key(coder) == OLD
+
+
+def test_import_settles_what_is_new_to_the_file(coder, merge, run):
+    coder.add_server("wiki", description="By hand")
+    merge(servers(wiki={}), code=2)
+    run("import", "--update", "--record", RECORD)
+    commit()
+    assert (merge(None).stdout, described(coder)) == ("No changes.\n", {"wiki": "By hand"})
+
+
+def test_a_name_that_a_rename_left_behind_is_free(coder, merge):
+    merge(servers(a={}))
+    merge(servers(b={"previously": "a"}))
+    coder.add_server("a")
+    merge(servers(b={"previously": "a", "description": "New"}), code=2)
+    assert described(coder) == {"a": "", "b": "New"}
+
+
+def test_twins_keep_their_rows_when_a_commit_edits_both(coder, merge):
+    def twins(**limits):
+        return providers(claude={}) | models(**{key: {"model": "m", "context_limit": n} for key, n in limits.items()})
+
+    merge(twins(a=100))
+    merge(twins(b=200, a=100))
+    ids = {row["context_limit"] + 1: row["id"] for row in coder.model_list()}
+    merge(twins(b=201, a=101))
+    assert {row["context_limit"]: row["id"] for row in coder.model_list()} == ids
+
+
+def test_a_branch_that_lacks_the_recorded_commit_is_not_applied(coder, merge):
+    merge(servers(a={}))
+    git("branch", "stale")
+    merge(servers(a={}, b={}))
+    git("checkout", "stale")
+    commit("Unrelated")
+    assert "After a force-push" in merge(None, code=1).stderr
+    assert list(coder.servers()) == ["a", "b"]
+
+
+def test_a_commit_that_left_an_object_alone_counts_after_the_file_moved(coder, merge):
+    merge(servers(a={}, b={}))
+    write_data(servers(a={}) | {"unmanaged": [f"{SERVERS}.b"]})
+    commit()
+    Path("coder-agents.yaml").unlink()
+    write_data(servers(a={}), "agents.yaml")
+    commit()
+    merge(None, "-c", "agents.yaml", code=2)
+    assert list(coder.servers()) == ["a", "b"]

@@ -221,3 +221,10 @@ def test_a_record_too_large_for_one_deployment_counts_only_when_whole(deploy, ru
     assert len(coder.writes) == written
     del hub.deployments[-1]  # back to the record from before the writes, in which no secret is known to be sent
     assert runner.run("drift").outputs["update"] == "3"
+
+
+def test_a_rebuilt_deployment_starts_afresh_from_a_base(repository, coder, deploy, runner):
+    rebuilt = deploy()
+    assert "another deployment" in runner.run("apply", 1).log
+    runner.run("apply", event=BY_HAND, inputs={"base": "0" * 40})
+    assert set(rebuilt.servers()) == {"wiki", "tickets"}

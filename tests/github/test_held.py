@@ -138,11 +138,10 @@ def test_a_secret_follows_a_rename(held_secret, runner):
     assert stored_key(held_secret, "kb") == "Bearer new-canary"
 
 
-def test_a_secret_outlasts_naming_the_recorded_base(held_secret, runner, hub):
-    runner.run("apply", event=BY_HAND, inputs={"base": hub.deployments[-1]["ref"]})
-    held_secret.edit_server("wiki", description="")
-    runner.run("apply")
-    assert stored_key(held_secret) == "Bearer new-canary"
+def test_naming_a_base_starts_afresh_and_says_which_secret_is_not_sent(held_secret, runner, hub):
+    result = runner.run("apply", event=BY_HAND, inputs={"base": hub.deployments[-1]["ref"]})
+    assert "--rotate organizations.default.mcp_servers.wiki" in result.log
+    assert stored_key(held_secret) == "Bearer old-canary"
 
 
 def test_the_issue_stays_open_until_the_secret_is_sent(held_secret, runner, hub):

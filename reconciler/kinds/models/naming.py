@@ -147,6 +147,14 @@ class _Matching[T: Item]:
                 del self.waiting[item], self.free[twin]
 
 
-def _distance(declared: Declared, other: Item) -> tuple[int, bool]:
-    differing = sum(other.values.get(name, value) != value for name, value in declared.values.items())
-    return differing, declared.key != other.key
+def _distance(declared: Declared, other: Item) -> tuple[int, ...]:
+    """Among twins, a file's goes by its alias, and a live one by how it was last applied."""
+
+    def differing(values: Values) -> int:
+        return sum(other.values.get(name, value) != value for name, value in values.items())
+
+    renamed = declared.key != other.key
+    earlier = (
+        renamed if isinstance(other, Declared) else min(map(differing, declared.formerly), default=len(declared.values))
+    )
+    return earlier, differing(declared.values), renamed
