@@ -7,18 +7,18 @@ hidden where live values are shown, and never changes what is restored.
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 lazy import json
 lazy from urllib.parse import quote
 
 from reconciler.base.secret_forms import (
-    HIDDEN,
     SHORTEST_TOKEN,
     URL_IN_TEXT,
     Span,
     is_secret,
     is_token_like,
+    masked,
     text_credentials,
     url_credentials,
 )
@@ -99,26 +99,6 @@ def _occurrences(text: str, secrets: dict[str, str]) -> list[Span]:
         if form in text
         for found in re.finditer(re.escape(form), text)
     ]
-
-
-def pieces(text: str, spans: Iterable[Span]) -> Iterator[tuple[str, str]]:
-    """The text in order, each piece with the secret that it is, or with "". Spans that overlap become one."""
-    merged: list[Span] = []
-    for span in sorted(spans, key=lambda span: (span.start, -span.end)):
-        if merged and span.start < merged[-1].end:
-            merged[-1] = merged[-1]._replace(end=max(span.end, merged[-1].end))
-        else:
-            merged.append(span)
-    position = 0
-    for start, end, what in merged:
-        yield text[position:start], ""
-        yield text[start:end], what
-        position = end
-    yield text[position:], ""
-
-
-def masked(text: str, spans: Sequence[Span]) -> str:
-    return "".join(HIDDEN if what else piece for piece, what in pieces(text, spans)) if spans else text
 
 
 def hide(text: str) -> str:

@@ -1,7 +1,7 @@
 """Recognises a credential by its form, by the name that it goes by, or by its place in a URL."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 lazy from urllib.parse import unquote
 
@@ -60,10 +60,28 @@ def find_credentials(text: str) -> Iterator[tuple[str, re.Match[str]]]:
                 yield kind, found
 
 
+def pieces(text: str, spans: Iterable[Span]) -> Iterator[tuple[str, str]]:
+    """The text in order, each piece with the secret that it is, or with "". Spans that overlap become one."""
+    merged: list[Span] = []
+    for span in sorted(spans, key=lambda span: (span.start, -span.end)):
+        if merged and span.start < merged[-1].end:
+            merged[-1] = merged[-1]._replace(end=max(span.end, merged[-1].end))
+        else:
+            merged.append(span)
+    position = 0
+    for start, end, what in merged:
+        yield text[position:start], ""
+        yield text[start:end], what
+        position = end
+    yield text[position:], ""
+
+
+def masked(text: str, spans: Sequence[Span]) -> str:
+    return "".join(HIDDEN if what else piece for piece, what in pieces(text, spans)) if spans else text
+
+
 def mask_credentials(text: str) -> str:
-    for _, pattern in _PATTERNS:
-        text = re.sub(pattern, lambda found: found[0] if re.search(_PLACEHOLDER, found[0]) else HIDDEN, text)
-    return text
+    return masked(text, list(text_credentials(text)))
 
 
 def is_secret(name: str, value: str) -> bool:

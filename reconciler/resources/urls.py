@@ -8,8 +8,8 @@ from pydantic import AfterValidator
 
 from reconciler.base import variables
 from reconciler.base.errors import ReconcilerError
-from reconciler.base.redact import VARIABLE_PREFIX, conceal, masked, pieces, secret_spans
-from reconciler.base.secret_forms import URL, Span, is_secret_parameter, url_credentials, url_parameters
+from reconciler.base.redact import VARIABLE_PREFIX, conceal, secret_spans
+from reconciler.base.secret_forms import URL, Span, is_secret_parameter, masked, pieces, url_credentials, url_parameters
 from reconciler.coder.text import trim
 from reconciler.resources.fields import Field, NewVariable, Verdict
 from reconciler.resources.secrets import TYPED_SECRET, looks_secret

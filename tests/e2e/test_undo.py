@@ -372,9 +372,18 @@ def test_a_mask_in_a_backup_of_format_1_is_refused_for_that_object(coder, run):
 def test_unknown_headers_do_not_block_the_undo_of_the_rest(coder, run):
     coder.add_server("wiki")
     for slug in ("deleted", "switched"):
-        coder.add_server(slug, auth_type="custom_headers", custom_headers={"X-Team": "a"})
+        coder.add_server(slug, auth_type="custom_headers", custom_headers={"X-Team": "a"}, enabled=False)
     write_data(servers(switched={}))
     applied = run("apply", input="yes\n")
-    assert "mcp_servers.switched: all of it: Coder never showed its custom_headers" in applied.stdout
+    assert "switched: auth_type and custom_headers: Coder never showed its custom_headers" in applied.stdout
     run(*undo_command(applied), "--auto-approve")
-    assert set(coder.servers()) == {"wiki", "switched"}
+    assert {slug: row["enabled"] for slug, row in coder.servers().items()} == {"wiki": True, "switched": False}
+
+
+def test_an_organizations_admin_undoes_their_own_run(start, run):
+    coder = start()
+    coder.add_provider()
+    coder.add_model("old")
+    before, admin = readable_state(coder), coder.token("org-admin")
+    undo(run, apply(run, combined(models("big", big={}), servers(wiki={})), env=admin), env=admin)
+    assert readable_state(coder) == before

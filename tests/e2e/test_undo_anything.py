@@ -83,6 +83,8 @@ def is_named(address, fields, named, after):
         return bool(texts) or any(name in models for name, _ in named)
     if not fields or any(text.startswith(("all of it", "it stays")) or "cleared" in text for text in texts):
         return bool(texts)
+    if any("auth_type" in text for text in texts):  # the fields of each type go with it
+        fields = {field for field in fields if not field.startswith(("has_", "api_key", "oauth2", "auth_"))}
     return all(field.removeprefix("has_").removesuffix("_secret") in " ".join(texts) for field in fields)
 
 

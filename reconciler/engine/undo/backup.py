@@ -7,6 +7,7 @@ import re
 import shlex
 import time
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 lazy import shutil
@@ -120,6 +121,8 @@ def _private_file(name: str) -> Path:
 def _keep_private(folder: Path, withheld: Withheld) -> None:
     path = _private_file(folder.name)
     try:
+        if not path.is_absolute():
+            raise OSError(0, "that is not an absolute path")
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         write_private(path, json.dumps({"backup": str(folder.absolute()), "parts": withheld.private}))
     except OSError as error:
@@ -129,9 +132,10 @@ def _keep_private(folder: Path, withheld: Withheld) -> None:
             "Set XDG_STATE_HOME to a folder of your own that is not uploaded."
         ) from None
     for other in path.parent.glob("*.json"):
-        is_old = time.time() - other.stat().st_mtime > PRIVATE_DAYS * 86_400
-        if is_old and re.fullmatch(_STAMP, other.stem) and not Path(json.loads(other.read_bytes())["backup"]).exists():
-            other.unlink(missing_ok=True)
+        with suppress(OSError, ValueError, LookupError):  # another run may be tidying too
+            is_old = re.fullmatch(_STAMP, other.stem) and time.time() - other.stat().st_mtime > PRIVATE_DAYS * 86_400
+            if is_old and not Path(json.loads(other.read_bytes())["backup"]).exists():
+                other.unlink()
 
 
 def _new_folder() -> Path:

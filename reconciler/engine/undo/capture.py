@@ -27,6 +27,7 @@ from reconciler.resources.item import Found, Item
 from reconciler.resources.kind import kind_of
 from reconciler.resources.secrets import UNKNOWN, Headers, KeyPool
 from reconciler.resources.shape import OTHERS, Section, Undeclared, Values
+from reconciler.resources.urls import WithVariables
 
 _NEVER_CLEARED = {(MODELS, "display_name")}
 _NEVER_EDITED = {MEMORIES}  # an update deletes it first, and may get no further
@@ -113,16 +114,18 @@ class _Capture:
         if why := self._obstacle(have, list(values)):
             self.lasting.append(Note(have.name, f"all of it: {why}"))
             return None
+        if have.unknown:
+            self.lasting.append(Note(have.name, f"{listed(have.unknown)}, which this release does not know"))
         readable = {name: value for name, value in values.items() if not have.kind.field(name).secret}
         return self._entry(have, have, "deleted", readable)._replace(secrets=self._lost_secrets(have, list(values)))
 
     def _changed(self, have: Found, names: list[str]) -> Entry | None:
         kind, change = have.kind, self.changes.get(have.address)
         dropped = [name for name in have.values if change and not kind.applies(name, change.after)]
-        if why := self._obstacle(have, dropped):
-            self.lasting.append(Note(have.name, f"all of it: {why}"))
-            self.staying.add(have.address)
-            return None
+        if change and (why := self._obstacle(have, dropped)):
+            bound = [name for name in (*names, *dropped) if _is_bound_up(change, name)]
+            self.lasting.append(Note(have.name, f"{listed(dict.fromkeys(bound))}: {why}"))
+            names, dropped = [name for name in names if name not in bound], []
         values: Values = {}
         pointing = [name for name in names if name in (kind.uses_field, *kind.relies_with)]
         if pointing and (why := self._dead_reference(have)):
@@ -199,9 +202,9 @@ class _Capture:
             if pool := field.as_stored(stored, keys):
                 self.variables.update(variables.names(*pool))
                 return {name: pool}
-        rotate = target_flags([change.address], "--rotate")
-        earlier = f"an earlier {name}" if stored == UNKNOWN or sending.resend else f"the earlier {name}"
-        self.lasting.append(Note(change.name, f"{earlier}. To send it again, set its variable and apply with {rotate}"))
+        how = "" if sending.resend else f" with {target_flags([change.address], '--rotate')}"
+        earlier = f"the earlier {name}" + (", if it was another" if stored == UNKNOWN or sending.resend else "")
+        self.lasting.append(Note(change.name, f"{earlier}. To send it again, set its variable and apply{how}"))
         return {}
 
     def _entry(self, before: Item, after: Item, run: Run, values: Values) -> Entry:
@@ -235,6 +238,16 @@ class _Capture:
         values = {n: seal(value, kind.field(n), self._written(address, n)) for n, value in entry.values.items()}
         names = {part: seal(getattr(entry, part)) for part in ("address", "key", "traits")}
         return entry._replace(values=values, **names)
+
+
+def _is_bound_up(change: Change, name: str) -> bool:
+    """Whether the field has to do with how the object signs in, and so cannot go back while the rest of that stays."""
+    kind, before, after = change.kind, change.before, change.after
+    if name not in before or not kind.applies(name, after):
+        return True
+    alone = after | {name: before[name]}
+    selects = any(kind.applies(other, alone) != kind.applies(other, after) for other in after)
+    return selects or kind.field(name).secret or isinstance(kind.field(name), WithVariables)
 
 
 def _own_key(item: Item) -> str:

@@ -17,11 +17,10 @@ from reconciler.base.redact import (
     known_secrets,
     known_spans,
     map_texts,
-    pieces,
     protect,
     spellings,
 )
-from reconciler.base.secret_forms import Span, text_credentials
+from reconciler.base.secret_forms import Span, pieces, text_credentials
 from reconciler.resources.fields import PLAIN, Field, Verdict
 from reconciler.resources.urls import WithVariables
 
