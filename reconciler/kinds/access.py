@@ -1,6 +1,7 @@
 """Who may see and use a model, an MCP server or a skill, by group and user name."""
 
 from collections.abc import Iterator
+from typing import TypedDict
 
 from reconciler.base.errors import CoderError
 from reconciler.base.threads import concurrently
@@ -24,6 +25,26 @@ def group_name(name: str) -> str:
     return EVERYONE if name.lower() == "everyone" else name
 
 
+class UserGrant(TypedDict):
+    id: str
+    username: str
+
+
+class GroupRow(TypedDict):
+    id: str
+    name: str
+
+
+class AccessLists(TypedDict):
+    groups: list[GroupRow] | None
+    users: list[UserGrant] | None
+
+
+class MemberRow(TypedDict):
+    user_id: str
+    username: str
+
+
 class AccessSpec(Spec):
     groups: list[Trimmed] = about("Groups of this organization. Everyone is all of its members.", [])
     users: list[Trimmed] = about("User names.", [])
@@ -40,9 +61,10 @@ def names_in(grants: Grants) -> Values:
 def directory(server: Server, organization: Organization, who: str) -> dict[str, str]:
     base = f"/api/v2/organizations/{segment(organization.id)}"
     if who == "users":
-        return {row["username"].lower(): row["user_id"] for row in server.rows(f"{base}/members")}
+        members = (server.shaped(MemberRow, row, "a member") for row in server.rows(f"{base}/members"))
+        return {row["username"].lower(): row["user_id"] for row in members}
     try:
-        rows = server.rows(f"{base}/groups")
+        rows = [server.shaped(GroupRow, row, "a group") for row in server.rows(f"{base}/groups")]
     except CoderError as error:
         if not (lacks_route(error) or error.status == 403):  # a list is filtered by role, so 403 is for the licence
             raise
@@ -53,11 +75,12 @@ def directory(server: Server, organization: Organization, who: str) -> dict[str,
 def parse_grants(server: Server, organization: Organization, answer: Row) -> Grants:
     """Coder has two shapes for an access list: lists of users and groups, or maps from their ids."""
     if "groups" in answer and "users" in answer:
+        lists = server.shaped(AccessLists, answer, "an access list")
         return {
             "groups": {
-                EVERYONE if row["id"] == organization.id else row["name"]: row["id"] for row in answer["groups"] or ()
+                EVERYONE if row["id"] == organization.id else row["name"]: row["id"] for row in lists["groups"] or ()
             },
-            "users": {row["username"].lower(): row["id"] for row in answer["users"] or ()},
+            "users": {row["username"].lower(): row["id"] for row in lists["users"] or ()},
         }
     if not all(role in answer for role in ROLES.values()):
         raise CoderError(f"Coder {server.client.version} gave an access list in a shape that this release cannot read.")

@@ -13,7 +13,7 @@ def is_licensed(server: Server) -> bool:
     route = server.route(ENTITLEMENTS)
     features = (server.get(route).get("features") or {}) if route else {}
     # A server that has renamed a feature is taken to have it, and answers for itself.
-    return bool(route) and all(features[name].get("enabled") for name in FEATURES if name in features)
+    return bool(route) and all(features[name].get("enabled", True) for name in FEATURES if name in features)
 
 
 def require_licence(server: Server) -> None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from typing import override
+from typing import TypedDict, override
 
 from reconciler.coder.server import Row, segment
 from reconciler.coder.text import byte_size, one_line, sanitize, trim
@@ -20,6 +20,13 @@ from reconciler.resources.shape import Section, Undeclared, Values
 from reconciler.resources.spec import Spec, required
 
 MOST_MEMORIES = 200
+
+
+class MemoryRow(TypedDict):
+    id: str
+    name: str
+    description: str
+    body: str
 
 
 class MemorySpec(Spec):
@@ -54,12 +61,12 @@ class Memories(InProject):
 
     @override
     def read(self, live: Live, section: Section) -> list[Found]:
-        return [self._parse(section, row["name"], row) for row in self.rows(live, section)]
+        return [self._parse(live, section, row) for row in self.rows(live, section)]
 
-    def _parse(self, section: Section, key: str, row: Row) -> Found:
-        return Found(
-            self, (*section.address, key), {"description": row["description"], "body": row["body"]}, id=row["id"]
-        )
+    def _parse(self, live: Live, section: Section, answer: Row, key: str = "") -> Found:
+        row = live.server.shaped(MemoryRow, answer, "a memory")
+        values = {"description": row["description"], "body": row["body"]}
+        return Found(self, (*section.address, key or row["name"]), values, id=row["id"])
 
     @override
     def consequences(self, change: Change, outlook: Outlook) -> Iterable[Finding]:
@@ -83,7 +90,7 @@ class Memories(InProject):
             change.after | {"name": change.item.key},
             guarded=not change.have,
         )
-        return self._parse(change.item.section, change.item.key, row)
+        return self._parse(live, change.item.section, row, change.item.key)
 
     @override
     def delete(self, live: Live, item: Found) -> None:

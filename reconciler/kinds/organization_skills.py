@@ -5,8 +5,10 @@ from typing import override
 
 from reconciler.base.address import ORGANIZATIONS, Address
 from reconciler.coder.abilities import Need, organization_need
+from reconciler.coder.rows import beyond
 from reconciler.coder.server import Row
 from reconciler.kinds.access import ACCESS, OPEN, AccessSpec
+from reconciler.kinds.newer import carried, lost_with, marked
 from reconciler.kinds.settings import Switch
 from reconciler.kinds.shareable import Shareable
 from reconciler.kinds.skills import FLAGGED_TEXT, IN_ORGANIZATION, FlaggedSkills, FlaggedSkillSpec
@@ -19,6 +21,8 @@ from reconciler.resources.live import Live
 from reconciler.resources.outlook import Outlook
 from reconciler.resources.shape import VALUE, Section, Values
 from reconciler.resources.spec import about
+
+SWITCH = "members_can_disable_skills"
 
 
 class OrganizationSkillSpec(FlaggedSkillSpec):
@@ -53,7 +57,7 @@ class OrganizationSkills(Shareable, FlaggedSkills):
 
     @override
     def parse(self, live: Live, section: Section, row: Row) -> Found:
-        return self.from_row(section, row)
+        return self.from_row(live, section, row)
 
     @override
     def read_details(self, live: Live, item: Found, wanted: Values | None) -> Found:
@@ -72,7 +76,7 @@ class OrganizationSkills(Shareable, FlaggedSkills):
 
     @override
     def consequences(self, change: Change, outlook: Outlook) -> Iterable[Finding]:
-        yield from super().consequences(change, outlook)
+        yield from (*super().consequences(change, outlook), *lost_with(change))
         if change.action == "delete":
             yield lasting("members' own choices for deleted skills")
 
@@ -97,14 +101,14 @@ class OrganizationSkills(Shareable, FlaggedSkills):
 
     @override
     def placed(self, live: Live, change: Change, row: Row) -> Found:
-        return self.with_text(super().placed(live, change, row), row, change.after)
+        return self.with_text(live, super().placed(live, change, row), row, change.after)
 
 
 ORGANIZATION_SKILLS = OrganizationSkills()
 
 
 class SkillSwitch(Kind):
-    path = (ORGANIZATIONS, "*", "members_can_disable_skills")
+    path = (ORGANIZATIONS, "*", SWITCH)
     description = "Whether a member may turn the organization's skills off in their own chats."
     spec = Switch
     families = ORGANIZATION_SKILLS.families
@@ -128,12 +132,17 @@ class SkillSwitch(Kind):
     @override
     def read(self, live: Live, section: Section) -> list[Found]:
         row = live.server.get_feature(self._url(live, section.address), "a Coder whose members can turn skills off")
-        return [Found(self, section.address, {VALUE: row[self.path[-1]]})]
+        return [self._parse(live, section.address, row)]
+
+    def _parse(self, live: Live, address: Address, row: Row) -> Found:
+        values = {VALUE: live.server.field(row, SWITCH, bool, "the skill settings")}
+        return marked(Found(self, address, values, facts=row), fields=beyond(row, [SWITCH]))
 
     @override
     def update(self, live: Live, change: Change) -> Found:
-        row = live.send("PUT", self._url(live, change.address), {self.path[-1]: change.after[VALUE]})
-        return Found(self, change.address, {VALUE: row[self.path[-1]]})
+        url = self._url(live, change.address)
+        body = carried(live, change, url, [SWITCH]) | {SWITCH: change.after[VALUE]}
+        return self._parse(live, change.address, live.send("PUT", url, body))
 
 
 SKILL_SWITCH = SkillSwitch()

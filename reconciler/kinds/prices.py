@@ -2,15 +2,17 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Self, get_args, override
+from typing import NotRequired, Self, TypedDict, get_args, override
 
 from pydantic import model_validator
 
 from reconciler.base.words import listed, suggestion
 from reconciler.coder.abilities import Family, Need, Right
+from reconciler.coder.rows import beyond, names_of
 from reconciler.coder.server import Row
 from reconciler.kinds.licence import ENTITLEMENTS, is_licensed, require_licence
 from reconciler.kinds.money import MILLION, MOST_DOLLARS, UNKNOWN, AmountOrUnknown, from_micros, to_micros
+from reconciler.kinds.newer import marked, outside
 from reconciler.kinds.providers.spec import ProviderType
 from reconciler.resources.change import Change
 from reconciler.resources.finding import Finding, lasting, note
@@ -24,6 +26,19 @@ from reconciler.resources.spec import Spec, about
 PRICES = Family("model prices", ("/api/v2/ai/model-prices", "/api/experimental/ai/model-prices"), "?source=custom")
 PRICED_TYPES = tuple(name for name in get_args(ProviderType) if name != "openai-compat")
 TOKENS = ("input", "output", "cache_read", "cache_write")
+
+
+class PriceRow(TypedDict):
+    provider: str
+    model: str
+    input_price: int | None
+    output_price: int | None
+    cache_read_price: int | None
+    cache_write_price: int | None
+    provider_id: NotRequired[str]
+    source: NotRequired[str]
+    created_at: NotRequired[str]
+    updated_at: NotRequired[str]
 
 
 class PriceSpec(Spec):
@@ -80,20 +95,23 @@ class ModelPrices(Kind):
         require_licence(live.server)
         rows = live.server.rows(live.server.path(PRICES) + PRICES.probe)
         # A price for one configured provider, which some servers have, has the same type and model as the general one.
-        items = [self._parse(row) for row in rows if row.get("source") != "default" and not row.get("provider_id")]
+        ours = (row for row in rows if row.get("source") != "default" and not row.get("provider_id"))
+        items = [self._parse(live, row) for row in ours]
         stays = ("Coder cannot delete a price, so it stays.",)
-        return [replace(item, remarks=stays) if live.destroying and not item.foreign else item for item in items]
+        return [replace(item, remarks=(*item.remarks, *stays)) if live.destroying else item for item in items]
 
-    def _parse(self, row: Row) -> Found:
-        key, micros = f"{row['provider']}/{row['model']}", {name: row.get(f"{name}_price") for name in TOKENS}
+    def _parse(self, live: Live, row: Row) -> Found:
+        live.server.shaped(PriceRow, row, "a price")
+        key, micros = f"{row['provider']}/{row['model']}", {name: row[f"{name}_price"] for name in TOKENS}
         values = {name: UNKNOWN if price is None else from_micros(price) for name, price in micros.items()}
-        item = Found(self, (self.path[0], key), values, id=key)
-        known = [price for price in micros.values() if price is not None]
-        writable = row["provider"] in PRICED_TYPES and row["model"] == row["model"].strip()
-        if writable and known and max(known) <= MOST_DOLLARS * MILLION:
-            return item
-        remark = "Its provider type, model id or prices are beyond this release, so it is left alone."
-        return replace(item, foreign=True, remarks=(remark,))
+        item = Found(self, (self.path[0], key), values, id=key, facts=row)
+        too_new = outside(row, {"provider": PRICED_TYPES})
+        too_new |= {name: values[name] for name, price in micros.items() if (price or 0) > MOST_DOLLARS * MILLION}
+        if not any(price is not None for price in micros.values()):  # it has only a kind of price that is new
+            too_new["price"] = UNKNOWN
+        if row["model"] != row["model"].strip():
+            return replace(item, foreign=True, remarks=("Its model id has a space at one end, so it is left alone.",))
+        return marked(item, fields=beyond(row, names_of(PriceRow)), values=too_new)
 
     @override
     def reset(self, values: Values) -> Values:
@@ -111,9 +129,10 @@ class ModelPrices(Kind):
     def update(self, live: Live, change: Change) -> Found:
         provider, _, model = change.item.key.partition("/")
         prices = {f"{name}_price": None if p == UNKNOWN else to_micros(p) for name, p in change.after.items()}
-        row = {"provider": provider, "model": model} | prices
+        newer = beyond(change.have.facts, names_of(PriceRow)) if change.have else {}  # an entry is replaced whole
+        row = newer | {"provider": provider, "model": model} | prices
         live.send("POST", live.server.path(PRICES), {"prices": [row]})
-        return self._parse(row)  # the answer is empty, and the read-back at the end checks them all at once
+        return self._parse(live, row)  # the answer is empty, and the read-back at the end checks them all at once
 
 
 MODEL_PRICES = ModelPrices()

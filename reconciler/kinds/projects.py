@@ -3,14 +3,16 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any, override
+from typing import Any, NotRequired, TypedDict, override
 
 from reconciler.base.address import ORGANIZATIONS, Address
 from reconciler.base.errors import CoderError
 from reconciler.coder import abilities
+from reconciler.coder.rows import beyond, names_of
 from reconciler.coder.server import Row, segment
 from reconciler.coder.text import sanitize, trim
 from reconciler.kinds.checks import over_limit
+from reconciler.kinds.newer import lost_with, marked
 from reconciler.kinds.prompts import oversize, text_cautions
 from reconciler.resources.change import Change
 from reconciler.resources.fields import TEXT
@@ -25,6 +27,21 @@ from reconciler.resources.spec import Spec, TextSpec, Trimmed, about
 
 INSTRUCTIONS = "instructions"
 MOST_PROJECTS = 100
+
+
+class ProjectRow(TypedDict):
+    id: str
+    organization_id: str
+    owner_id: str
+    name: str
+    description: NotRequired[str]
+    icon: NotRequired[str]
+    created_at: NotRequired[str]
+    updated_at: NotRequired[str]
+
+
+class InstructionsRow(TypedDict):
+    instructions: str | None
 
 
 class ProjectSpec(Spec):
@@ -78,10 +95,11 @@ class Projects(Kind):
     def check(self, item: Item, outlook: Outlook) -> Iterable[Finding]:
         return text_cautions(item.values.get(INSTRUCTIONS, ""))
 
-    def _own(self, live: Live) -> list[Row]:
+    def _own(self, live: Live) -> list[ProjectRow]:
         [url] = abilities.PROJECTS.paths
         live.server.get_feature(url, "a Coder with Projects, which 2.36 and 2.37 lack")
-        return [row for row in live.server.rows(url) if row["owner_id"] == live.server.me()["id"]]
+        rows = (live.server.shaped(ProjectRow, row, "a project") for row in live.server.rows(url))
+        return [row for row in rows if row["owner_id"] == live.server.me()["id"]]
 
     @override
     def sources(self, live: Live, section: Section) -> Iterable[str]:
@@ -98,7 +116,8 @@ class Projects(Kind):
 
     def _parse(self, address: Address, row: Mapping[str, Any]) -> Found:
         values = {name: row.get(name) or "" for name in ("name", "description", "icon")}
-        return Found(self, address, values, id=row["id"], facts=row)
+        item = Found(self, address, values, id=row["id"], facts=row)
+        return marked(item, fields=beyond(row, names_of(ProjectRow)))
 
     def _list_url(self, live: Live, address: Address) -> str:
         return f"/api/experimental/organizations/{segment(live.organization(address).id)}/chats/projects"
@@ -109,7 +128,8 @@ class Projects(Kind):
     @override
     def read_details(self, live: Live, item: Found, wanted: Values | None) -> Found:
         try:
-            text = live.server.get(f"{self.url(live, item)}/instructions")[INSTRUCTIONS] or ""
+            answer = live.server.get(f"{self.url(live, item)}/instructions")
+            text = live.server.shaped(InstructionsRow, answer, "a project")["instructions"] or ""
         except CoderError as error:
             if error.status != 404 or not error.reason or (wanted and wanted.get(INSTRUCTIONS)):
                 raise
@@ -118,6 +138,7 @@ class Projects(Kind):
 
     @override
     def consequences(self, change: Change, outlook: Outlook) -> Iterable[Finding]:
+        yield from lost_with(change)
         if change.action == "delete":
             yield note("Its instructions, skills and memories go with it, those that agents wrote too.")
             yield lasting("which chats were in deleted projects")

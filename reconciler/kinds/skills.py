@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any, override
+from typing import Any, NotRequired, TypedDict, override
 
 from reconciler.base.address import Address
 from reconciler.coder.abilities import Family
+from reconciler.coder.rows import beyond, names_of
 from reconciler.coder.server import Row, segment
 from reconciler.kinds.checks import over_limit
+from reconciler.kinds.newer import lost_with, marked
 from reconciler.kinds.projects import PROJECTS, InProject
 from reconciler.resources.change import Change
 from reconciler.resources.fields import TEXT, Field
@@ -30,6 +32,18 @@ MANUAL_KEY = "disable-model-invocation"
 
 def invocable(content: str) -> bool:
     return MANUAL_KEY not in content or parse_skill(content).frontmatter.get(MANUAL_KEY) is not True
+
+
+class SkillRow(TypedDict):
+    id: str
+    name: str
+    description: NotRequired[str]
+    content: NotRequired[str]
+    enabled: NotRequired[bool]
+    action: NotRequired[bool]
+    model_invocable: NotRequired[bool]
+    created_at: NotRequired[str]
+    updated_at: NotRequired[str]
 
 
 class SkillText(Field):
@@ -75,19 +89,21 @@ class Skills(Kind):
     def text_file(self, address: Address) -> Address:
         return (*address, "SKILL.md")
 
-    def from_row(self, section: Section, row: Row) -> Found:
+    def from_row(self, live: Live, section: Section, row: Row) -> Found:
+        live.server.shaped(SkillRow, row, "a skill")
         text = {"text": row["content"]} if "content" in row else {}
         flags = {name: row.get(name, name != "action") for name in self.flags}
-        return Found(self, (*section.address, row["name"]), text | flags, id=row["id"], facts=row)
+        item = Found(self, (*section.address, row["name"]), text | flags, id=row["id"], facts=row)
+        return marked(item, fields=beyond(row, names_of(SkillRow)))
 
     @override
     def read_details(self, live: Live, item: Found, wanted: Values | None) -> Found:
-        return self.with_text(item, live.server.get(self.skill_url(live, item.address)), wanted)
+        return self.with_text(live, item, live.server.get(self.skill_url(live, item.address)), wanted)
 
-    def with_text(self, item: Found, row: Row, wanted: Values | None) -> Found:
-        ours = (wanted or {}).get("text")
-        rewritten = ours and row.get("model_invocable") == invocable(ours) and FLAGGED_TEXT.equal(row["content"], ours)
-        values = {"text": ours if rewritten else row["content"]} | {name: item.values[name] for name in self.flags}
+    def with_text(self, live: Live, item: Found, row: Row, wanted: Values | None) -> Found:
+        ours, stored = (wanted or {}).get("text"), live.server.field(row, "content", str, "a skill")
+        rewritten = ours and row.get("model_invocable") == invocable(ours) and FLAGGED_TEXT.equal(stored, ours)
+        values = {"text": ours if rewritten else stored} | {name: item.values[name] for name in self.flags}
         return replace(item, values=values, facts=row)
 
     def skill_body(self, values: Values) -> Values:
@@ -136,6 +152,7 @@ class OwnSkills(Skills):
 
     @override
     def consequences(self, change: Change, outlook: Outlook) -> Iterable[Finding]:
+        yield from lost_with(change)
         if change.action == "create" and not change.after.get("enabled", True):
             yield interim(change.address, enabled=True)
 
@@ -151,7 +168,7 @@ class OwnSkills(Skills):
             enabled = body.pop("enabled", True)  # Coder creates every skill enabled
             row = live.send("POST", self.list_url(live, change.address), body)
             row = row if enabled else live.send("PATCH", url, {"enabled": False})
-        return self.with_text(self.from_row(change.item.section, row), row, after)
+        return self.with_text(live, self.from_row(live, change.item.section, row), row, after)
 
 
 class PersonalSkillSpec(TextSpec):
@@ -179,12 +196,12 @@ class PersonalSkills(OwnSkills):
 
     @override
     def read(self, live: Live, section: Section) -> list[Found]:
-        return [self.from_row(section, row) for row in live.server.rows(self.list_url(live, section.address))]
+        return [self.from_row(live, section, row) for row in live.server.rows(self.list_url(live, section.address))]
 
     @override
-    def with_text(self, item: Found, row: Row, wanted: Values | None) -> Found:
+    def with_text(self, live: Live, item: Found, row: Row, wanted: Values | None) -> Found:
         """On a server without the switch every skill is enabled, which an import does not spell out."""
-        item = super().with_text(item, row, wanted)
+        item = super().with_text(live, item, row, wanted)
         if "enabled" in row or "enabled" in (wanted or {}):
             return replace(item, values=item.values | {"enabled": row.get("enabled", True)})
         return item
@@ -214,7 +231,7 @@ class ProjectSkills(InProject, OwnSkills, FlaggedSkills):
 
     @override
     def read(self, live: Live, section: Section) -> list[Found]:
-        return [self.from_row(section, row) for row in self.rows(live, section)]
+        return [self.from_row(live, section, row) for row in self.rows(live, section)]
 
 
 PERSONAL_SKILLS = PersonalSkills()

@@ -1,25 +1,48 @@
 """What both kinds of budget share. Coder lists neither, so each is found by way of the organization's groups."""
 
 from collections.abc import Iterable
-from typing import NamedTuple, override
+from typing import Final, NamedTuple, NotRequired, TypedDict, override
 
 from reconciler.base.address import Address
 from reconciler.base.errors import CoderError
 from reconciler.base.words import suggestion
 from reconciler.coder.abilities import Family
-from reconciler.coder.server import Row, lacks_route
+from reconciler.coder.rows import beyond, names_of
+from reconciler.coder.server import lacks_route
 from reconciler.kinds import follow_ups
 from reconciler.kinds.access import EVERYONE
 from reconciler.kinds.licence import ENTITLEMENTS, require_licence
-from reconciler.kinds.money import Dollars, spoken
+from reconciler.kinds.money import Dollars, spoken, to_micros
 from reconciler.resources.finding import Finding, note, refusal
 from reconciler.resources.kind import Kind
 from reconciler.resources.live import Live
 from reconciler.resources.shape import Section
 
 GROUPS = Family("groups", ("/api/v2/organizations/{org}/groups",))
-LIMIT, LIMIT_MICROS = "limit", "spend_limit_micros"
+LIMIT = "limit"
+LIMIT_MICROS: Final = "spend_limit_micros"
 UNLIMITED = float("inf")
+
+
+class MemberRow(TypedDict):
+    id: str
+    username: str
+
+
+class GroupRow(TypedDict):
+    id: str
+    name: str
+    members: list[MemberRow] | None
+
+
+class BudgetRow(TypedDict):
+    """A group's budget, or a user's override."""
+
+    group_id: str
+    spend_limit_micros: int
+    user_id: NotRequired[str]
+    created_at: NotRequired[str]
+    updated_at: NotRequired[str]
 
 
 class Group(NamedTuple):
@@ -33,11 +56,12 @@ def groups_of(live: Live, address: Address) -> dict[str, Group]:
     organization = live.organization(address)
 
     def read() -> dict[str, Group]:
+        rows = live.server.rows(live.server.path(GROUPS, organization))
         return {
             EVERYONE if row["id"] == organization.id else row["name"]: Group(
                 row["id"], {member["username"].lower(): member["id"] for member in row["members"] or ()}
             )
-            for row in live.server.rows(live.server.path(GROUPS, organization))
+            for row in (live.server.shaped(GroupRow, row, "a group") for row in rows)
         }
 
     return live.memo.once((GROUPS, organization), read)
@@ -53,15 +77,21 @@ def lifting(whose: str, before: Dollars, after: Dollars) -> Iterable[Finding]:
         yield note(f"This lifts the cap of {whose} from {spoken(before)} a month to {to}.")
 
 
-def budget_at(live: Live, url: str) -> Row | None:
+def budget_at(live: Live, url: str) -> BudgetRow | None:
     """Coder answers 404 where none is set."""
     try:
-        row: Row = live.server.get(url)
+        row = live.server.get(url)
     except CoderError as error:
         if error.status != 404 or not error.reason or lacks_route(error):
             raise
         return None
-    return row
+    return live.server.shaped(BudgetRow, row, "a budget")
+
+
+def put_budget(live: Live, url: str, now: BudgetRow | None, limit: Dollars, **more: str) -> BudgetRow:
+    """The request replaces every field, so it sends back those of `now` that this release does not know."""
+    body = beyond(now or {}, names_of(BudgetRow)) | {LIMIT_MICROS: to_micros(limit)} | more
+    return live.server.shaped(BudgetRow, live.send("PUT", url, body), "a budget")
 
 
 class Budgets(Kind):

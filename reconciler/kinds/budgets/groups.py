@@ -2,16 +2,26 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import batched
-from typing import override
+from typing import TypedDict, override
 
 from reconciler.base.address import ORGANIZATIONS
 from reconciler.base.errors import ReconcilerError
 from reconciler.base.words import listed
 from reconciler.coder.abilities import Need, organization_need
 from reconciler.coder.audit import Trail
-from reconciler.coder.server import Row, segment
+from reconciler.coder.server import segment
 from reconciler.kinds.access import group_name
-from reconciler.kinds.budgets.base import GROUPS, LIMIT, LIMIT_MICROS, Budgets, budget_at, groups_of, lifting, no_such
+from reconciler.kinds.budgets.base import (
+    GROUPS,
+    LIMIT,
+    LIMIT_MICROS,
+    Budgets,
+    budget_at,
+    groups_of,
+    lifting,
+    no_such,
+    put_budget,
+)
 from reconciler.kinds.money import Amount, from_micros, spoken, to_micros
 from reconciler.resources.change import Change
 from reconciler.resources.finding import Finding, needs_name, note
@@ -24,6 +34,11 @@ from reconciler.resources.shape import Section, Undeclared
 from reconciler.resources.spec import Spec, required
 
 MOST_IN_ONE_REQUEST = 100
+
+
+class SpendRow(TypedDict):
+    group_id: str
+    spend_limit_micros: int | None
 
 
 class GroupBudgetSpec(Spec):
@@ -58,12 +73,17 @@ class GroupBudgets(Budgets):
     @override
     def read(self, live: Live, section: Section) -> list[Found]:
         self.prepare(live, section)
-        rows = {row["group_id"]: row for url in self.urls(live, section) for row in live.server.rows(url, "groups")}
-        named = ((name, rows.get(group.id)) for name, group in sorted(groups_of(live, section.address).items()))
-        return [self._parse(section, name, row) for name, row in named if row and row[LIMIT_MICROS] is not None]
+        answers = (row for url in self.urls(live, section) for row in live.server.rows(url, "groups"))
+        rows = (live.server.shaped(SpendRow, row, "a group's spending") for row in answers)
+        limits = {row["group_id"]: row[LIMIT_MICROS] for row in rows}
+        return [
+            self._found(section, name, group.id, micros)
+            for name, group in sorted(groups_of(live, section.address).items())
+            if (micros := limits.get(group.id)) is not None
+        ]
 
-    def _parse(self, section: Section, key: str, row: Row) -> Found:
-        return Found(self, (*section.address, key), {LIMIT: from_micros(row[LIMIT_MICROS])}, id=row["group_id"])
+    def _found(self, section: Section, key: str, group_id: str, micros: int) -> Found:
+        return Found(self, (*section.address, key), {LIMIT: from_micros(micros)}, id=group_id)
 
     def _group_id(self, live: Live, change: Change) -> str:
         """Empty if there is no such group."""
@@ -105,17 +125,14 @@ class GroupBudgets(Budgets):
             yield no_such("group", change.item.key, groups_of(live, change.address), live, change.address)
 
     @override
-    def create(self, live: Live, change: Change) -> Found:
-        # The same request creates and replaces, so Coder would not tell of a budget that was set since the plan.
-        now = budget_at(live.again(), _url(self._group_id(live, change)))
-        if now and now[LIMIT_MICROS] != to_micros(change.after[LIMIT]):
-            raise ReconcilerError("not written, as it was created since. The next run will show that edit.")
-        return self.update(live, change)
-
-    @override
     def update(self, live: Live, change: Change) -> Found:
-        row = live.send("PUT", _url(self._group_id(live, change)), {LIMIT_MICROS: to_micros(change.after[LIMIT])})
-        return self._parse(change.item.section, change.item.key, row)
+        url, limit = _url(self._group_id(live, change)), change.after[LIMIT]
+        now = budget_at(live.again(), url)
+        # The same request creates and replaces, so Coder would not tell of a budget that was set since the plan.
+        if now and not change.have and now[LIMIT_MICROS] != to_micros(limit):
+            raise ReconcilerError("not written, as it was created since. The next run will show that edit.")
+        row = put_budget(live, url, now, limit)
+        return self._found(change.item.section, change.item.key, row["group_id"], row[LIMIT_MICROS])
 
     @override
     def delete(self, live: Live, item: Found) -> None:

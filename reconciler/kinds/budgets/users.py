@@ -11,20 +11,24 @@ from typing import override
 from reconciler.base.address import ORGANIZATIONS, Address, format_address
 from reconciler.coder.abilities import Need, Right
 from reconciler.coder.audit import Trail
-from reconciler.coder.server import Row, segment
+from reconciler.coder.rows import beyond, names_of
+from reconciler.coder.server import segment
 from reconciler.kinds.access import EVERYONE, group_name
 from reconciler.kinds.budgets.base import (
     LIMIT,
     LIMIT_MICROS,
     UNLIMITED,
+    BudgetRow,
     Budgets,
     budget_at,
     groups_of,
     lifting,
     no_such,
+    put_budget,
 )
 from reconciler.kinds.budgets.groups import GROUP_BUDGETS, GroupBudgetSpec
-from reconciler.kinds.money import NONE, AmountOrNone, Dollars, from_micros, to_micros
+from reconciler.kinds.money import NONE, AmountOrNone, Dollars, from_micros
+from reconciler.kinds.newer import marked
 from reconciler.resources.change import Change
 from reconciler.resources.finding import Finding, needs_name, note, refusal
 from reconciler.resources.item import Declared, Found, Item
@@ -107,13 +111,14 @@ class UserBudgets(Budgets):
         items = [self._parse(live, (*section.address, name), rows.get(name)) for name in names]
         return [item for item in items if not live.importing or item.values[LIMIT] != NONE]
 
-    def _parse(self, live: Live, address: Address, row: Row | None) -> Found:
+    def _parse(self, live: Live, address: Address, row: BudgetRow | None) -> Found:
         """An override belongs to the organization of its group. In any other, the user has none."""
         groups = groups_of(live, address).items()
         group = next((name for name, group in groups if group.id == row["group_id"]), None) if row else None
         facts = {"override": from_micros(row[LIMIT_MICROS])} if row else {}
         values = {LIMIT: facts["override"], GROUP: group} if group else {LIMIT: NONE}
-        return Found(self, address, values, id=address[-1].lower(), facts=facts)
+        item = Found(self, address, values, id=address[-1].lower(), facts=facts)
+        return marked(item, fields=beyond(row, names_of(BudgetRow))) if row and group else item
 
     def _user_id(self, live: Live, change: Change) -> str:
         """Empty if the organization has no such member."""
@@ -189,12 +194,12 @@ class UserBudgets(Budgets):
     @override
     def update(self, live: Live, change: Change) -> Found:
         url, after = _url(self._user_id(live, change)), change.after
+        now = budget_at(live.again(), url)
         if after[LIMIT] != NONE:
             group = groups_of(live, change.address)[after[GROUP]]
-            row = live.send("PUT", url, {"group_id": group.id, LIMIT_MICROS: to_micros(after[LIMIT])})
-            return self._parse(live, change.address, row)
+            return self._parse(live, change.address, put_budget(live, url, now, after[LIMIT], group_id=group.id))
         # The override may be another organization's by now, also by an earlier write of this run.
-        if self._parse(live, change.address, budget_at(live.again(), url)).values[LIMIT] != NONE:
+        if self._parse(live, change.address, now).values[LIMIT] != NONE:
             live.remove(url)
         return self._parse(live, change.address, None)
 
