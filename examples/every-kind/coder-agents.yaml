@@ -24,7 +24,7 @@ providers:
     api_keys: ["${RECONCILER_ANTHROPIC_KEY}", "${RECONCILER_ANTHROPIC_SPARE_KEY}"]
   aws:
     type: bedrock
-    base_url: https://bedrock-runtime.eu-west-1.amazonaws.com
+    base_url: https://bedrock-mantle.eu-west-1.api.aws/anthropic
     settings:
       region: eu-west-1
       protocol: mantle

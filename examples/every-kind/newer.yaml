@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../../schemas/config.schema.json
-# The kinds that coder-agents.yaml lacks. They need a licence, and a Coder with organization skills, such as
-# `reconciler sandbox --coder-version main`.
+# The kinds that coder-agents.yaml lacks. They need a licence, the chat-virtual-desktop experiment, and a
+# Coder with organization skills, such as `reconciler sandbox --coder-version main`.
 version: 1
 
 model_prices:
@@ -8,6 +8,8 @@ model_prices:
 
 organizations:
   default:
+    model_overrides:
+      computer_use: {}  # none, so the default model drives the desktop
     skills:
       incident-response:
         file: skills/incident-response/SKILL.md

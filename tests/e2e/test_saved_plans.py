@@ -7,7 +7,20 @@ from pathlib import Path
 import pytest
 
 from reconciler.sandbox import Fault
-from tests.support import CASES, actions, commit, example, keyed, models, providers, servers, spawn, write, write_data
+from tests.support import (
+    CASES,
+    actions,
+    commit,
+    edit,
+    example,
+    keyed,
+    models,
+    providers,
+    servers,
+    spawn,
+    write,
+    write_data,
+)
 
 KEY = {"RECONCILER_KEY": "a-secret-for-the-wiki"}
 
@@ -120,6 +133,7 @@ def test_only_a_plan_is_read_or_overwritten(coder, run):
 
 def test_a_plan_of_format_1_still_applies(start, run):
     coder, secrets = start(), example("every-kind")
+    edit("bedrock-mantle.eu-west-1.api.aws/anthropic", "bedrock-runtime.eu-west-1.amazonaws.com")  # as it was then
     saved = json.loads((CASES / "format-1" / "plan.json").read_text())
     ours = coder.call("GET", "/api/v2/buildinfo")
     saved |= {"url": coder.url, "deployment_id": ours["deployment_id"], "server_version": ours["version"]}
