@@ -14,6 +14,7 @@ from tests.support import (
     actions,
     combined,
     commit,
+    edit,
     example,
     git,
     keyed,
@@ -145,6 +146,7 @@ def test_a_backup_of_format_1_still_restores(start, run):
         (CASES / "format-1" / "backup.yaml").read_text().replace("https://coder.example.com", coder.url), "backup.yaml"
     )
     run("apply", "-c", "backup.yaml", "--auto-approve", env=secrets)
+    edit("bedrock-mantle.eu-west-1.api.aws/anthropic", "bedrock-runtime.eu-west-1.amazonaws.com")  # as it was then
     assert actions(run("plan", "--target", "providers", "--target", "organizations.*.m*", "--format", "json")) == {}
 
 
