@@ -66,10 +66,10 @@ def compare(folder: Path, names: tuple[str, str], runs: int) -> None:
         plans = [reconciler("plan", "--detailed-exitcode", "-c", f"{name}.yaml") for name in names]
         turns = [[measure(plan, folder, environment) for plan in plans] for _ in range(runs)]
     for figure, label in (("seconds", "seconds"), ("cpu_seconds", "processor seconds")):
-        first, second = (median(getattr(run, figure) for run in taken) for taken in zip(*turns, strict=True))
-        click.echo(
-            f"| {names[1]} against {names[0]}, {label} | {first:.3f} | {second:.3f} | {second / first - 1:+.0%} |"
-        )
+        pairs = [[getattr(run, figure) for run in turn] for turn in turns]
+        first, second = map(median, zip(*pairs, strict=True))
+        added = median(two / one for one, two in pairs) - 1  # within a turn, so that a change of load cancels out
+        click.echo(f"| {names[1]} against {names[0]}, {label} | {first:.3f} | {second:.3f} | {added:+.0%} |")
 
 
 @click.command()

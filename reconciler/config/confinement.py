@@ -71,14 +71,14 @@ class Budget:
 
     def __enter__(self) -> Self:
         self.renew()
-        tracemalloc.start()
         return self
 
     def __exit__(self, *error: object) -> None:
         tracemalloc.stop()
 
     def renew(self) -> None:
-        """Starts the time anew."""
+        """Starts both anew."""
+        tracemalloc.stop()
         self._deadline = time.process_time() + limits.TEMPLATE_SECONDS
         self._soonest = time.monotonic() + limits.TEMPLATE_SECONDS  # this clock is much faster to read
 
@@ -88,6 +88,7 @@ class Budget:
 
     def check(self) -> None:
         self.check_time()
+        tracemalloc.start()  # it slows everything down, so it waits for the first step that may need much memory
         if tracemalloc.get_traced_memory()[0] > limits.TEMPLATE_MEMORY:
             raise OverLimit(f"it uses more than the limit of {limits.TEMPLATE_MEMORY // limits.MIB} MiB of memory")
 

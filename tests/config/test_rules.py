@@ -143,6 +143,7 @@ def test_what_the_schema_lacks_is_an_error_even_with_no_object(run, each, expres
     [
         (SERVERS, 'enabled and transport == "streamable_http" and display_name == key == "wiki"', True),
         (SERVERS, 'api_key_value == "${RECONCILER_KEY}" and organization == "default"', True),
+        (SERVERS, 'url.startswith("https://") and not url.endswith(("/sse", "/"))', True),
         (SERVERS, "access is defined", False),
         (SERVERS, "access.groups is none and access.users | default([]) == []", True),
         (SERVERS, 'tool_allow_list | select("like", "read*")', False),
@@ -178,8 +179,7 @@ def test_what_an_expression_sees(run, monkeypatch, each, require, passes):
     ],
 )
 def test_limits(run, monkeypatch, require, message):
-    if "seconds" in message:
-        monkeypatch.setattr(limits, "TEMPLATE_SECONDS", 0.2)
+    monkeypatch.setattr(limits, "TEMPLATE_SECONDS", 0.2 if "seconds" in message else 600)
     ruled(servers(wiki={}), SERVERS, require)
     assert message in run("validate", code=1).stderr
 

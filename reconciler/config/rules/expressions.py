@@ -16,6 +16,8 @@ from reconciler.config.rules.names import Misnamed
 
 _ROWS = "_rows"
 _LAZY_FILTERS = ("batch", "items", "map", "reject", "rejectattr", "reverse", "select", "selectattr", "slice", "unique")
+_HARMLESS = ("str.startswith", "str.endswith", "dict.keys", "dict.values")
+"""Usual methods that make nothing large. The sandbox takes far longer to vet a call than they take to run."""
 _MAPPING_METHODS = ("get", "items", "keys", "values")
 
 
@@ -53,19 +55,23 @@ class Expressions(Confined):
 
     @override
     def call(self, context: Context, function: Any, /, *arguments: Any, **options: Any) -> Any:
+        if getattr(function, "__qualname__", "") in _HARMLESS:
+            return function(*arguments)
         self.budget.check()
         return super().call(context, function, *arguments, **options)
 
     @override
     def call_test(self, *arguments: Any, **options: Any) -> Any:
         """What `select` and its like call for each item."""
-        self.budget.check()
+        self.budget.check_time()
         return super().call_test(*arguments, **options)
 
     @override
     def getattr(self, obj: Any, attribute: str) -> Any:
         if isinstance(obj, dict) and attribute not in _MAPPING_METHODS:
             return obj.get(attribute)
+        if type(obj) is str and f"str.{attribute}" in _HARMLESS:
+            return getattr(obj, attribute)
         return None if obj is None else super().getattr(obj, attribute)
 
     @override
