@@ -29,7 +29,9 @@ def _guarded(seen: Observation, change: Change) -> Change:
     stored = [
         name
         for name, field in kind.fields.items()
-        if field.secret and kind.applies(name, change.after) and have.values.get(name, True)
+        if field.secret
+        and kind.applies(name, change.after)
+        and have.values.get(name, not kind.applies(name, have.values))
     ]
     if foreign := [name for name in stored if name not in want.values]:
         changed, kept = (listed(f"`{name}`" for name in names) for names in (moved, foreign))

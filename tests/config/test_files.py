@@ -114,7 +114,7 @@ def test_every_error_at_once_with_its_line_and_fix(run):
                   provider_options: {bedrock: {}}
               small: {provider: claude, model: small, context_limit: "200,000", enabled: maybe}
             mcp_servers:
-        unmanaged: [organisations.*]
+        unmanaged: [organisations.*.models.*]
     """)
     assert errors(run).replace("Error: coder-agents.yaml:", "").replace("organizations.default.", "").splitlines() == [
         "2: system_promt: unknown key. Did you mean system_prompt?",
@@ -129,7 +129,7 @@ def test_every_error_at_once_with_its_line_and_fix(run):
         "17: models.small.enabled: must be true or false.",
         "17: models.small.context_limit: must be a whole number, in digits only.",
         "18: mcp_servers: has no value. Write {} for none, or remove the line to leave it alone.",
-        "19: unmanaged: organisations.* can match nothing. Did you mean organizations.*.models.*?",
+        "19: unmanaged: organisations.*.models.* can match nothing. Did you mean organizations.*.models.*?",
     ]
 
 
