@@ -229,6 +229,14 @@ def test_it_cannot_steer_a_secret_that_coder_stores(coder, run, lines):
     assert "Apply would refuse this" in run("drift", code=2).stdout
 
 
+def test_a_signing_secret_counts(start, run):
+    coder = start("main")
+    write("{}", "baseline.yaml")
+    coder.add_server("wiki", signing_secret="canary-in-coder")
+    team(f"wiki: {{url: {THEIRS}}}")
+    assert "a stored `signing_secret`" in run("plan", code=1).stderr
+
+
 def test_it_cannot_rename_an_unmanaged_server(coder, run):
     team(f"mine: {{{KEYED}, previously: stored}}")
     assert "this would take over stored" in run("plan", code=1).stderr
@@ -269,6 +277,17 @@ def test_with_a_record_its_own_secret_is_still_sent_with_a_new_url(coder, run):
     run("apply", "--auto-approve", "--record", "record.json", env=env)
 
     assert coder.writes[-1].body["api_key_value"] == SECRETS["RECONCILER_TEAM_KEY"]
+
+
+def test_it_cannot_take_over_a_client_that_coder_registered(start, run):
+    coder = start("main")
+    write("{}", "baseline.yaml")
+    coder.add_server("wiki", auth_type="oauth2")
+    team(f"wiki: {{{OAUTH}, oauth2_client_id: a}}")
+    assert "that this file does not supply" in run("plan", code=1).stderr
+
+    team(f"wiki: {{url: {THEIRS}, auth_type: oauth2}}")  # Coder registers a new client there
+    run("plan")
 
 
 def test_a_secret_left_over_from_another_auth_type_counts(coder, run):
