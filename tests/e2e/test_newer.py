@@ -15,8 +15,6 @@ from tests.support import actions, combined, edit, models, providers, servers, w
 
 ADVISOR = "/api/v2/chats/config/advisor"
 OVERRIDES = "/api/v2/organizations/default/chats/model-overrides"
-UNSHAPED = "/acl|/groups|/members|/skill|/ai/budget|/model-prices|/entitlements"
-"""Routes whose rows are read without a shape."""
 DEFAULT = "organizations.default"
 
 
@@ -215,7 +213,7 @@ def test_each_field_goes_missing(start, run, version):
     seen = set()
 
     def look(method, path, body):
-        if method == "GET" and "message" not in body and not re.search(UNSHAPED, path):
+        if method == "GET" and "message" not in body:
             seen.update((re.sub(r"[0-9a-f-]{36}", "", path), name) for row in rows_in(body) for name in row)
         return body
 

@@ -218,7 +218,7 @@ class McpServers(Shareable):
         values |= {name: list(dict.fromkeys(values[name])) for name in TOOL_LISTS}
         # Fields of another auth type may be stored too. Coder does not use them.
         for name in (*AUTH_FIELDS.get(server["auth_type"], ()), SIGNING_SECRET):
-            if name not in SHOWN_BY or name in server or SHOWN_BY[name] in server:
+            if name != RESOURCE or name in server or REGISTRATION in server:
                 values[name] = bool(server.get(STORED_FLAGS[name])) if name in STORED_FLAGS else server.get(name) or ""
         if server["auth_type"] == "oauth2" and server.get(REGISTRATION) not in (None, "", "manual"):
             values |= {REGISTRATION: server.get(REGISTRATION), "oauth2_client_secret": False}
