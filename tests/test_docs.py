@@ -13,12 +13,13 @@ import yaml
 from reconciler.cli import COMMANDS, cli
 from tests.support import ROOT, write
 
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
+REFERENCE = [page for page in PAGES if page.parent.name != "guides"]  # tests/guides runs the others
 OTHER_YAML = {"on", "jobs", "repos", "hooks", "stages", "steps", "env", "name", "permissions"}
 
 
 def blocks(*languages):
-    for page in PAGES:
+    for page in REFERENCE:
         for language, text in re.findall(r"(?ms)^ *```(\w+)\n(.*?)^ *```", page.read_text()):
             if language in languages:
                 yield pytest.param(text, id=page.name)
@@ -29,7 +30,7 @@ def command_lines():
         text = page.read_text().replace("\\\n", " ")
         fenced = "".join(re.findall(r"(?ms)^ *```(?:sh|console|yaml)\n(.*?)^ *```", text))
         for line in re.findall(r"(?m)^[ $-]*reconciler (.*)", fenced):
-            yield pytest.param(re.split(r" [|>&]", line)[0], id=page.name)
+            yield pytest.param(re.split(r' [|>&]| "\$@"', line)[0], id=page.name)
         for line in re.findall(r"`reconciler ([a-z][^`]*)`", text):
             yield pytest.param(re.sub(r" \[[A-Z]+\]", "", line), id=page.name)
 
@@ -51,6 +52,7 @@ def test_command_line(line):
     name, *arguments = shlex.split(line, comments=True)
     assert name in COMMANDS
     Path("plan.json").touch()
+    Path("saved.json").touch()
     for argument in arguments:
         if "/" in argument and not Path(argument).suffix and not Path(argument).is_absolute():
             Path(argument).mkdir(parents=True, exist_ok=True)
@@ -65,6 +67,11 @@ def test_links(page):
         assert target.exists(), path
         headings = re.findall(r"(?m)^#+ (.*)", target.read_text()) if anchor else ()
         assert not anchor or anchor in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in headings]
+
+
+def test_the_readme_links_to_every_page():
+    linked = re.findall(r"\]\(([^)#]+)", PAGES[0].read_text())
+    assert set(PAGES[1:]) <= {ROOT / path for path in linked}
 
 
 def test_the_picture_is_real_output():
