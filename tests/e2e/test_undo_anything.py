@@ -27,6 +27,7 @@ ODD_URLS = [
     "https://a.example.com/${RECONCILER_S0}/$$/a b$",
     "ftp://a.example.com/eu-west-1",
 ]
+REMADE = ("provider", "its empty display_name")
 
 
 def make_odd(rng, coder):
@@ -78,10 +79,10 @@ def is_named(address, fields, named, after):
     texts = [text for name, text in named if name == address]
     if address.startswith(f"{INSIDE}.models."):  # a repaired model goes by another provider
         texts = [text for name, text in named if name.partition("/")[2] == address.partition("/")[2]]
-    if address == f"{INSIDE}.default_model":  # it also differs where the model itself does
-        models = [f"{INSIDE}.models.{row['model']}" for row in after.get(address, ())]
-        return bool(texts) or any(name in models for name, _ in named)
-    if not fields or any(text.startswith(("all of it", "it stays")) or "cleared" in text for text in texts):
+    if "default_model" in address or "model_overrides" in address:  # these also differ where their model does
+        models = [f"{INSIDE}.models.{row.get('model') or row['model_config_id']}" for row in after.get(address, ())]
+        return bool(texts) or any(name in models and text.startswith(REMADE) for name, text in named)
+    if not fields or any(text.startswith(("all of it", "it stays")) for text in texts):
         return bool(texts)
     if any("auth_type" in text for text in texts):  # the fields of each type go with it
         fields = {field for field in fields if not field.startswith(("has_", "api_key", "oauth2", "auth_"))}

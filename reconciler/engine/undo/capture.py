@@ -82,10 +82,13 @@ class _Capture:
         touched = {c.address: (c.have, list(c.fields)) for c in self.changes.values() if c.have and c.want}
 
         def add(item: Found | None, names: Sequence[str]) -> None:
-            if item and (item.address in touched or item.address not in self.changes):
+            if item and names and (item.address in touched or item.address not in self.changes):
                 touched.setdefault(item.address, (item, []))[1].extend(name for name in names if name in item.values)
 
         for change in self.changes.values():
+            # A text goes with every write, also one that differs only in what the comparison ignores.
+            sent = (name for name in kind_of(change).details if change.want and change.kind.field(name).style == "text")
+            add(change.have, [name for name in sent if change.before.get(name) != change.after.get(name)])
             for finding in change.interim:
                 if kind := kind_at(finding.about):
                     add(self.live.find(kind, finding.about), list(finding.values))
