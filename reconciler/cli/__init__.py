@@ -98,8 +98,6 @@ def cli() -> None:
 def main() -> None:
     # Start-up allocates much and frees little, so frequent collections only cost time.
     gc.set_threshold(200_000)
-    # A plugin of pydantic's would be shown every block of the file, and looking for one reads each installed package.
-    os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

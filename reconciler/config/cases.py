@@ -3,17 +3,17 @@
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, override
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
-from pydantic_core import SchemaError, SchemaValidator, core_schema
+from pydantic_core import SchemaError, SchemaValidator, ValidationError
+lazy from pydantic_core import core_schema
 
 from reconciler.base.address import ORGANIZATIONS, Address, format_address
 from reconciler.base.errors import Place, Problem
 from reconciler.base.words import suggestion
 from reconciler.config.messages import explain
 from reconciler.config.yaml_reader import place_of
-from reconciler.resources.spec import Spec, about, required
+from reconciler.resources.spec import Schema, Spec, about, after, before, limited, required
 
 TESTS = "tests"
 MOST_CASES = 100
@@ -49,8 +49,8 @@ def _not_blank(text: str) -> str:
     return text
 
 
-Words = Annotated[str, Field(max_length=LONGEST_EXPECTATION), AfterValidator(_not_blank)]
-Pattern = Annotated[Words, AfterValidator(_checked_pattern)]
+Words = Annotated[str, limited(max_length=LONGEST_EXPECTATION), after(_not_blank)]
+Pattern = Annotated[Words, after(_checked_pattern)]
 
 
 class CallSpec(Spec):
@@ -65,11 +65,15 @@ def _named(value: Any) -> Any:
     return {"tool": value} if isinstance(value, str) else value
 
 
-Call = Annotated[CallSpec, BeforeValidator(_named, json_schema_input_type=CallSpec | str)]
+def _or_its_name(schema: Schema) -> Schema:
+    return schema | {"json_schema_input_schema": {"type": "union", "choices": [schema["schema"], {"type": "str"}]}}
+
+
+Call = Annotated[CallSpec, before(_named), _or_its_name]
 
 
 def _expected(description: str) -> Any:
-    return Field(default_factory=list, description=description, max_length=MOST_EXPECTATIONS)
+    return about(description, [], max_length=MOST_EXPECTATIONS)
 
 
 class CaseSpec(Spec):
@@ -77,7 +81,7 @@ class CaseSpec(Spec):
 
     hints: ClassVar[Mapping[str, str]] = dict.fromkeys(("prompt", "question", "input"), "Write `ask`.")
 
-    ask: Annotated[str, Field(max_length=LONGEST_QUESTION), AfterValidator(_not_blank)] = required("The message.")
+    ask: Annotated[str, limited(max_length=LONGEST_QUESTION), after(_not_blank)] = required("The message.")
     organization: Words = about("Where to chat.", "default")
     model: Words | None = about("A model's key in this file, or provider/model. Without it, the default model.")
     mcp_servers: list[Words] = _expected("MCP servers to switch on for the chat. Their tools really run.")
@@ -90,15 +94,14 @@ class CaseSpec(Spec):
     runs: int = about("How many chats ask the question.", 1, ge=1, le=MOST_RUNS)
     must_pass: int | None = about("How many of them must pass. Without it, all.", ge=1, le=MOST_RUNS)
 
-    @model_validator(mode="after")
-    def _can_pass(self) -> Self:
+    @override
+    def verify(self) -> None:
         if (self.must_pass or 1) > self.runs:
             raise ValueError(f"`must_pass` is more than `runs`, which is {self.runs}, so it can never pass.")
         if any(never.casefold() in words.casefold() for never in self.never_says for words in self.says):
             raise ValueError("`never_says` forbids words that `says` requires, so it can never pass.")
         if any(never in (call, CallSpec(tool=call.tool)) for never in self.never_calls for call in self.calls):
             raise ValueError("`never_calls` forbids a call that `calls` requires, so it can never pass.")
-        return self
 
 
 @dataclass(frozen=True)
@@ -112,7 +115,7 @@ class Case:
         return (TESTS, self.name)
 
     def block(self) -> dict[str, Any]:
-        return self.spec.model_dump(exclude_unset=True)
+        return self.spec.dump()
 
 
 def read_cases(document: dict[str, Any], problems: list[Problem]) -> list[Case]:
@@ -129,7 +132,7 @@ def read_cases(document: dict[str, Any], problems: list[Problem]) -> list[Case]:
     for name, block in blocks.items():
         here = place_of(blocks, name, place)
         try:
-            cases.append(Case(str(name), CaseSpec.model_validate(block), here))
+            cases.append(Case(str(name), CaseSpec.parse(block), here))
         except ValidationError as error:
             problems += explain(error, CaseSpec, block, (TESTS, name), here)
     return cases

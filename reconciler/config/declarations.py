@@ -4,7 +4,7 @@ import re
 from functools import cached_property
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic_core import ValidationError
 
 from reconciler.base.address import ORGANIZATIONS, Address, format_address
 from reconciler.base.errors import Invalid, Place, Problem
@@ -25,7 +25,7 @@ _MISPLACED = dict.fromkeys(_ORGANIZATION.children, "It belongs under `organizati
 
 
 def _keys(kind: Kind) -> set[str]:
-    return {info.alias or name for name, info in kind.spec.model_fields.items()}
+    return {info.key for info in kind.spec.spec_fields.values()}
 
 
 class Declarations:
@@ -107,7 +107,7 @@ class Declarations:
             if resolved is None:
                 self._templated.append((node, block, address, place))
                 return
-            spec = kind.spec.model_validate(resolved)
+            spec = kind.spec.parse(resolved)
             values = kind.declared(address[-1], spec)
         except Invalid as error:
             self.problems += error.problems
@@ -117,7 +117,7 @@ class Declarations:
             self._complain(address, str(error), place)
         if len(self.problems) == known:
             previously = vars(spec).get("previously")
-            previously = previously if isinstance(previously, str | None) else dict(previously)
+            previously = previously if isinstance(previously, str | None) else previously.dump()
             item = Declared(kind, address, values, place=place, previously=previously)
             self.desired.sections.setdefault(item.section, []).append(item)
             self.broken.discard(address)

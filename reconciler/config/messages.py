@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, get_args
 
-from pydantic import ValidationError
+from pydantic_core import ValidationError
 
 from reconciler.base.address import Address, format_address
 from reconciler.base.errors import Place, Problem
 from reconciler.base.words import suggestion
 from reconciler.config.yaml_reader import place_of
-from reconciler.resources.spec import Spec
+from reconciler.resources.spec import Spec, type_of
 
 NO_VALUE = "has no value. Give it one, or remove the line to leave it alone."
 _EXPECTED = {
@@ -21,7 +21,6 @@ _EXPECTED = {
     "string": "text. Put quotes around text that starts with { or [",
     "list": "a list, such as [a, b]",
     "dict": "a mapping of `key: value` lines",
-    "model": "a mapping of `key: value` lines",
 }
 
 
@@ -54,7 +53,7 @@ def explain(
             node = _child(node, step)
         if kind == "extra_forbidden":
             owner = _spec_at(spec, path[:-1])
-            keys = [info.alias or name for name, info in owner.model_fields.items()]
+            keys = [info.key for info in owner.spec_fields.values()]
             message = unknown_key(str(path[-1]), [*keys, *(beside if len(path) == 1 else ())], owner.hints)
         elif kind == "missing":
             if any(parent == path[:-1] and suggestion(key, [str(path[-1])]) for parent, key in unknown):
@@ -73,7 +72,7 @@ def explain(
             message = (
                 "must" + detail["msg"].partition(" should")[2] + "." if " should" in detail["msg"] else detail["msg"]
             )
-        steps = () if list(spec.model_fields) == ["value"] else map(str, path)
+        steps = () if list(spec.spec_fields) == ["value"] else map(str, path)
         yield Problem(f"{format_address((*address, *steps))}: {message}", where)
 
 
@@ -85,9 +84,9 @@ def _child(node: Any, step: int | str) -> Any:
 
 def _spec_at(spec: type[Spec], path: tuple[int | str, ...]) -> type[Spec]:
     for step in path:
-        for name, info in spec.model_fields.items():
-            if (info.alias or name) == step:
-                spec = next(_specs_in(info.annotation), spec)
+        for name, info in spec.spec_fields.items():
+            if info.key == step:
+                spec = next(_specs_in(type_of(spec, name)), spec)
                 break
     return spec
 

@@ -3,7 +3,7 @@
 import json
 from typing import Any, override
 
-from pydantic.json_schema import GenerateJsonSchema, models_json_schema
+from pydantic.json_schema import GenerateJsonSchema
 
 from reconciler.base.address import ORGANIZATIONS
 from reconciler.config.cases import TESTS, CaseSpec
@@ -12,7 +12,7 @@ from reconciler.config.rules.spec import RULES, Rule
 from reconciler.config.stacks import BASELINES, EXTENDS, FILE, VARIABLES
 from reconciler.kinds.registry import KINDS, ROOT, Level
 from reconciler.resources.shape import VALUE
-from reconciler.resources.spec import Spec
+from reconciler.resources.spec import Spec, schema_of
 
 SCHEMA_FILE = "coder-agents.schema.json"
 SCHEMA_LINE = f"yaml-language-server: $schema={SCHEMA_FILE}"
@@ -75,20 +75,16 @@ class _Generator(GenerateJsonSchema):
         return self.generate_inner(schema["schema"])
 
     @override
-    def default_schema(self, schema: Any) -> Schema:
-        return (
-            self.generate_inner(schema["schema"]) if schema.get("default") is None else super().default_schema(schema)
-        )
-
-    @override
     def decimal_schema(self, schema: Any) -> Schema:
         return {"type": ["number", "string"]}
 
 
 def json_schema() -> str:
     specs: list[type[Spec]] = [*dict.fromkeys(kind.spec for kind in KINDS), CaseSpec, Rule]
-    _, generated = models_json_schema([(spec, "validation") for spec in specs], schema_generator=_Generator)
-    models = {name: {k: v for k, v in model.items() if k != "title"} for name, model in generated["$defs"].items()}
+    inputs: Any = [(spec, "validation", schema_of(spec)) for spec in specs]
+    models: dict[str, Schema] = {
+        str(name): model for name, model in _Generator().generate_definitions(inputs)[1].items()
+    }
     root = _schema(ROOT, "", models)
     organizations = root["properties"][ORGANIZATIONS]
     whole = organizations["additionalProperties"]

@@ -30,7 +30,7 @@ def _changes(name: str, base: Desired, desired: Desired) -> Iterator[str]:
     if not new:
         yield "removed"
         return
-    for (key, before), (_, after) in zip(old, new, strict=True):
+    for (key, before), (_, after) in zip(vars(old).items(), vars(new).items(), strict=True):
         if before.strip() != after.strip():
             was, now = (f"`{text.strip()}`" if text else "not set" for text in (before, after))
             yield f"{key} was {was}, and is now {now}"

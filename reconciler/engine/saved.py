@@ -24,7 +24,7 @@ from reconciler.engine.review import review
 from reconciler.resources.change import Change
 from reconciler.resources.item import Declared, Found, Item
 from reconciler.resources.kind import kind_of
-from reconciler.resources.spec import Spec
+from reconciler.resources.spec import Spec, about, required
 
 MARK = "reconciler plan"
 FORMAT_VERSION = 1
@@ -32,32 +32,31 @@ MOST_BYTES = 64 * limits.MIB
 
 
 class SavedField(Spec):
-    resend: bool
-    forced: bool
-    renewed: bool = False
+    resend: bool = required("As in `FieldChange`.")
+    forced: bool = required("Likewise.")
+    renewed: bool = about("Likewise.", False)
 
 
 class SavedChange(Spec):
-    address: list[str]
-    action: str
-    fields: dict[str, SavedField]
-    id: str | None
-    """None if the object did not exist."""
-    digests: dict[str, str]
+    address: list[str] = required("The object.")
+    action: str = required("create, update or delete.")
+    fields: dict[str, SavedField] = required("Those to write.")
+    id: str | None = required("The live object's, or null if it did not exist.")
+    digests: dict[str, str] = required("Of each live value.")
 
 
 class SavedPlan(Spec):
-    type: str
-    format_version: int
-    file: str
-    environment: str | None
-    url: str
-    deployment_id: str
-    server_version: str
-    user: str | None
-    destroy: bool
-    document: dict[str, Any]
-    changes: list[SavedChange]
+    type: str = required("What marks the file as a plan.")
+    format_version: int = required("Of this format.")
+    file: str = required("The configuration's name.")
+    environment: str | None = required("The one that was planned.")
+    url: str = required("The deployment.")
+    deployment_id: str = required("Coder's id for it.")
+    server_version: str = required("Its version.")
+    user: str | None = required("Whose projects and personal skills these are.")
+    destroy: bool = required("Whether it goes back to Coder's defaults.")
+    document: dict[str, Any] = required("The merged configuration.")
+    changes: list[SavedChange] = required("What was agreed.")
 
 
 def _digests(item: Item | None) -> dict[str, str]:
@@ -118,7 +117,7 @@ def _identity(item: Item) -> Any:
 def write_plan(saved: SavedPlan, path: Path) -> None:
     if os.path.lexists(path) and not _may_be_replaced(path):
         raise ReconcilerError(f"{path} exists and is not a saved plan, so it is not overwritten.")
-    write_private(path, saved.model_dump_json(indent=1) + "\n")
+    write_private(path, json.dumps(saved.dump(), indent=1, ensure_ascii=False) + "\n")
 
 
 def _may_be_replaced(path: Path) -> bool:
@@ -137,7 +136,7 @@ def read_plan(path: Path) -> SavedPlan:
         data = json.loads(path.read_bytes())
         if data["type"] == MARK and data["format_version"] != FORMAT_VERSION:
             raise ReconcilerError(f"{path} was saved by a newer release. Upgrade reconciler, or plan again.")
-        return SavedPlan.model_validate(data)
+        return SavedPlan.parse(data)
     except ValueError, LookupError, TypeError, RecursionError:
         raise ReconcilerError(
             f"{path} is not a saved plan, or is damaged. Make one with `plan --out`; name a configuration with -c."
@@ -185,5 +184,5 @@ def _what_changed(saved: SavedChange, want: Declared | None, have: Found | None)
 def _rebuild(saved: SavedChange, want: Declared | None, have: Found | None) -> Change:
     if not (want and have):
         return creation(want) if want else Change(None, have)
-    fields = {name: field_change(want, have, name)._replace(**dict(field)) for name, field in saved.fields.items()}
+    fields = {name: field_change(want, have, name)._replace(**vars(field)) for name, field in saved.fields.items()}
     return Change(want, have, fields)

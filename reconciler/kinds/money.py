@@ -8,7 +8,7 @@ import re
 from typing import Annotated, Any
 lazy from decimal import Decimal
 
-from pydantic import PlainValidator, WithJsonSchema
+from reconciler.resources.spec import after, described
 
 type Dollars = int | float
 
@@ -48,8 +48,8 @@ def parse_dollars(value: Any, word: str = "") -> Dollars | str:
 
 
 UNKNOWN, NONE = "unknown", "none"
-_SCHEMA = WithJsonSchema({"type": ["number", "string"], "minimum": 0, "maximum": MOST_DOLLARS})
+_SCHEMA = described(type=["number", "string"], minimum=0, maximum=MOST_DOLLARS)
 
-Amount = Annotated[Any, PlainValidator(lambda value: parse_dollars(value)), _SCHEMA]
-AmountOrUnknown = Annotated[Any, PlainValidator(lambda value: parse_dollars(value, UNKNOWN)), _SCHEMA]
-AmountOrNone = Annotated[Any, PlainValidator(lambda value: parse_dollars(value, NONE)), _SCHEMA]
+Amount = Annotated[Any, after(lambda value: parse_dollars(value)), _SCHEMA]
+AmountOrUnknown = Annotated[Any, after(lambda value: parse_dollars(value, UNKNOWN)), _SCHEMA]
+AmountOrNone = Annotated[Any, after(lambda value: parse_dollars(value, NONE)), _SCHEMA]

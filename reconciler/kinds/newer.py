@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic_core import ValidationError
 
 from reconciler.base.redact import conceal
 from reconciler.base.words import listed
@@ -24,7 +24,7 @@ def outside(values: Mapping[str, Any], choices: Mapping[str, Collection[Any]]) -
 def unwritable(item: Found) -> Values:
     """The values that no file could hold. For a singleton, whose values are its block."""
     try:
-        item.kind.spec.model_validate(item.values)
+        item.kind.spec.parse(item.values)
     except ValidationError as error:
         return {name: item.values[name] for problem in error.errors() for name in map(str, problem["loc"][:1])}
     return {}

@@ -2,9 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import NotRequired, Self, TypedDict, get_args, override
-
-from pydantic import model_validator
+from typing import NotRequired, TypedDict, get_args, override
 
 from reconciler.base.words import listed, suggestion
 from reconciler.coder.abilities import Family, Need, Right
@@ -53,11 +51,10 @@ class PriceSpec(Spec):
     cache_read: AmountOrUnknown = about("Dollars for a million tokens read from the cache.", UNKNOWN)
     cache_write: AmountOrUnknown = about("Dollars for a million tokens written to the cache.", UNKNOWN)
 
-    @model_validator(mode="after")
-    def _has_a_price(self) -> Self:
+    @override
+    def verify(self) -> None:
         if all(price == UNKNOWN for price in vars(self).values()):
             raise ValueError(f"give at least one of {', '.join(TOKENS)}. For a free model, write 0.")
-        return self
 
 
 class ModelPrices(Kind):

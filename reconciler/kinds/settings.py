@@ -4,8 +4,6 @@ import re
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal, override
 
-from pydantic import AfterValidator, WithJsonSchema
-
 from reconciler.coder.abilities import CHAT_CONFIG, COMPUTER_USE, OWNER, OWNER_OR_AUDITOR, Family, Need, Unsupported
 from reconciler.coder.audit import Trail
 from reconciler.coder.rows import beyond
@@ -18,7 +16,7 @@ from reconciler.resources.kind import Kind, Use
 from reconciler.resources.live import Live
 from reconciler.resources.outlook import Outlook
 from reconciler.resources.shape import VALUE, Section, Values
-from reconciler.resources.spec import Spec, required
+from reconciler.resources.spec import Spec, after, described, required
 
 EXPERIMENTAL = "/api/experimental/chats/config"
 _UNITS = {"d": 86_400_000, "h": 3_600_000, "m": 60_000, "s": 1000, "ms": 1}
@@ -55,9 +53,7 @@ class Switch(Spec):
 
 
 class Duration(Spec):
-    value: Annotated[str, AfterValidator(_workspace_ttl), WithJsonSchema({"type": ["string", "integer"]})] = required(
-        "A duration."
-    )
+    value: Annotated[str, after(_workspace_ttl), described(type=["string", "integer"])] = required("A duration.")
 
 
 class ComputerUse(Spec):

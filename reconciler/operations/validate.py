@@ -53,7 +53,7 @@ def rendered(desired: Desired, address: str | None) -> str:
 def rendered_json(desired: Desired, address: str | None) -> str:
     """The merged file or a part of it, with every default."""
     whole = document(desired, filled_item) | {"vars": desired.vars}
-    whole[RULES] = {name: rule.model_dump() for name, rule in desired.rules.items()}
+    whole[RULES] = {name: vars(rule) for name, rule in desired.rules.items()}
     part = _part(desired, whole, parse_address(address) if address else ())
     return json.dumps(part, indent=2) + "\n"
 

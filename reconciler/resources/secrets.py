@@ -4,12 +4,11 @@ import re
 from collections.abc import Sequence
 from typing import Annotated, Any, override
 
-from pydantic import AfterValidator
-
 from reconciler.base import variables
 from reconciler.base.secret_forms import is_secret_parameter
 from reconciler.base.words import count
 from reconciler.resources.fields import Field, NewVariable, Stub, Verdict
+from reconciler.resources.spec import after
 
 UNKNOWN = "unknown"
 """The live value of a secret for which Coder does not even say whether it is set. Others are True or False."""
@@ -44,8 +43,8 @@ def _headers(headers: dict[str, str]) -> dict[str, str]:
     return headers
 
 
-SecretText = Annotated[str, AfterValidator(_from_variable)]
-HeaderMap = Annotated[dict[str, str], AfterValidator(_headers)]
+SecretText = Annotated[str, after(_from_variable)]
+HeaderMap = Annotated[dict[str, str], after(_headers)]
 
 
 class Secret(Field):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from reconciler.base.address import Address
 from reconciler.resources.fields import PLAIN, Field
-from reconciler.resources.spec import Spec
+from reconciler.resources.spec import REQUIRED, Spec
 
 Values = dict[str, Any]
 
@@ -57,12 +57,12 @@ class Shape:
 
     @cached_property
     def is_scalar(self) -> bool:
-        return VALUE in self.spec.model_fields
+        return VALUE in self.spec.spec_fields
 
     @cached_property
     def _spec_defaults(self) -> Values:
-        fields = self.spec.model_fields.items()
-        return {name: info.default for name, info in fields if not info.is_required() and info.default is not None}
+        fields = self.spec.spec_fields.items()
+        return {name: info.default for name, info in fields if info.default not in (None, REQUIRED)}
 
     def section_at(self, address: Address) -> Section:
         """This kind's section in the organization, or whatever else holds it, that `address` lies in."""

@@ -2,58 +2,174 @@
 
 Every scalar arrives as the text that was typed, and its field's type decides what it means. A field that defaults
 to None is left alone when omitted.
+
+pydantic's core does the validating, and pydantic makes the JSON Schema from the same description. A `Spec` is no
+`BaseModel`, since loading that and defining the classes took a third of a small run.
 """
 
-from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar, Self, override
-
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    GetCoreSchemaHandler,
-    GetJsonSchemaHandler,
-    model_validator,
+import copy
+from collections.abc import Callable, Mapping
+from functools import cache
+from types import NoneType, UnionType
+from typing import (
+    Annotated,
+    Any,
+    ClassVar,
+    Literal,
+    NamedTuple,
+    Self,
+    TypeAliasType,
+    dataclass_transform,
+    get_args,
+    get_origin,
+    override,
 )
-from pydantic_core import CoreSchema, core_schema
+
+from pydantic_core import SchemaValidator
 
 from reconciler.coder.text import trim
 
+REQUIRED = sentinel("REQUIRED")
 
-class Spec(BaseModel):
-    # A schema is built when first used, so a run pays only for the kinds and blocks in its file.
-    model_config = ConfigDict(extra="forbid", defer_build=True, protected_namespaces=(), allow_inf_nan=False)
+type Schema = dict[str, Any]
+"""One of `pydantic_core.core_schema`'s."""
+type Step = Callable[[Schema], Schema]
+"""What `Annotated` may add to a type."""
+
+
+class SpecField(NamedTuple):
+    key: str
+    """In the file."""
+    default: Any = REQUIRED
+    description: str = ""
+    limits: Mapping[str, Any] = frozendict()
+
+
+def about(description: str, default: Any = None, alias: str = "", **limits: Any) -> Any:
+    return SpecField(alias, default, description, limits)
+
+
+def required(description: str, **limits: Any) -> Any:
+    return SpecField("", REQUIRED, description, limits)
+
+
+@dataclass_transform(kw_only_default=True)
+class Spec:
+    __slots__ = ("__dict__", "given")
 
     hints: ClassVar[Mapping[str, str]] = {}
     """What to do about a key that does not belong here, where the nearest name would not say."""
+    spec_fields: ClassVar[Mapping[str, SpecField]] = {}
+
+    @override
+    def __init_subclass__(cls) -> None:
+        own = {name: value for name, value in vars(cls).items() if isinstance(value, SpecField)}
+        cls.spec_fields = {**cls.spec_fields, **{name: f._replace(key=f.key or name) for name, f in own.items()}}
+
+    def __init__(self, **values: Any) -> None:
+        self.given = values.keys()
+        for name, field in self.spec_fields.items():
+            setattr(self, name, values[name] if name in values else copy.copy(field.default))
+        self.verify()
+
+    @override
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and vars(self) == vars(other)
+
+    @override
+    def __hash__(self) -> int:
+        return hash(type(self))
+
+    def verify(self) -> None:
+        """Raises ValueError if the fields do not go together."""
 
     @classmethod
-    @override
-    def __get_pydantic_core_schema__(cls, source: Any, handler: GetCoreSchemaHandler, /) -> CoreSchema:
-        """A block inside another keeps its own schema, so that too is built only if a file has the block."""
-        if handler.field_name is None:
-            return handler(source)
-        name = f"{cls.__module__}.{cls.__name__}"  # gives it a place under the JSON Schema's $defs
-        return core_schema.no_info_plain_validator_function(cls.model_validate, ref=name)
+    def parse(cls, data: Any) -> Self:
+        """Raises pydantic's ValidationError, with every problem."""
+        spec: Self = _validator(cls).validate_python(data)
+        return spec
 
-    @classmethod
-    @override
-    def __get_pydantic_json_schema__(cls, schema: CoreSchema, handler: GetJsonSchemaHandler, /) -> dict[str, Any]:
-        """Describes the block itself, where another holds only a call to it."""
-        if schema["type"] != "function-plain":
-            return handler(schema)
-        cls.model_rebuild()
-        return handler(cls.__pydantic_core_schema__)
+    def dump(self) -> dict[str, Any]:
+        """The fields that were given, as plain data."""
+        return {name: _plain(value) for name, value in vars(self).items() if name in self.given}
 
 
-def about(description: str, default: Any = None, **rules: Any) -> Any:
-    return Field(default, description=description, **rules)
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _plain(part) for key, part in value.items()}
+    return list(map(_plain, value)) if isinstance(value, list) else value.dump() if isinstance(value, Spec) else value
 
 
-def required(description: str, **rules: Any) -> Any:
-    return Field(description=description, **rules)
+def type_of(spec: type[Spec], name: str) -> Any:
+    return next(own[name] for base in spec.__mro__ if name in (own := getattr(base, "__annotations__", {})))
+
+
+@cache
+def _validator(spec: type[Spec]) -> SchemaValidator:
+    schema: Any = schema_of(spec)
+    return SchemaValidator(schema)
+
+
+def schema_of(annotation: Any) -> Schema:
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if isinstance(annotation, TypeAliasType):
+        return schema_of(annotation.__value__)
+    if origin is Annotated:
+        schema = schema_of(arguments[0])
+        for step in arguments[1:]:
+            schema = step(schema)
+        return schema
+    if origin is UnionType:
+        [inner] = set(arguments) - {NoneType}
+        return {"type": "nullable", "schema": schema_of(inner)}
+    if origin is Literal:
+        return {"type": "literal", "expected": list(arguments)}
+    if origin is list:
+        return {"type": "list", "items_schema": schema_of(arguments[0])}
+    if origin is dict:
+        return {"type": "dict", "keys_schema": {"type": "str"}, "values_schema": schema_of(arguments[1])}
+    if issubclass(annotation, Spec):
+        return _block_schema(annotation)
+    return {"type": annotation.__name__.lower()} | ({"allow_inf_nan": False} if annotation is float else {})
+
+
+def _block_schema(spec: type[Spec]) -> Schema:
+    fields = {}
+    for name, (key, default, description, limits) in spec.spec_fields.items():
+        notes = {"description": description} | ({} if default in (None, REQUIRED) else {"default": default})
+        schema = limited(**limits)(schema_of(type_of(spec, name)))
+        field = {"type": "typed-dict-field", "schema": schema, "required": default is REQUIRED, "validation_alias": key}
+        fields[name] = described(**notes)(field)
+    block = {"type": "typed-dict", "fields": fields, "extra_behavior": "forbid"}
+    made = after(lambda values: spec(**values))(described(description=spec.__doc__)(block) if spec.__doc__ else block)
+    return made | {"ref": spec.__name__}
+
+
+def after(function: Callable[[Any], Any]) -> Step:
+    """The function gets the validated value, and may raise ValueError."""
+    return lambda inner: {
+        "type": "function-after",
+        "function": {"type": "no-info", "function": function},
+        "schema": inner,
+    }
+
+
+def before(function: Callable[[Any], Any]) -> Step:
+    return lambda inner: after(function)(inner) | {"type": "function-before"}
+
+
+def limited(**limits: Any) -> Step:
+    """Such as `ge` and `max_length`, on the value as it is typed."""
+
+    def step(schema: Schema) -> Schema:
+        return schema | ({"schema": step(schema["schema"])} if limits and "schema" in schema else limits)
+
+    return step
+
+
+def described(**keywords: Any) -> Step:
+    """Adds to the JSON Schema."""
+    return lambda schema: schema | {"metadata": {"pydantic_js_updates": keywords}}
 
 
 def _without_exponent(value: Any) -> Any:
@@ -65,8 +181,8 @@ def _without_exponent(value: Any) -> Any:
     return value
 
 
-Trimmed = Annotated[str, AfterValidator(trim)]
-Int64 = Annotated[int, Field(ge=-(2**63), lt=2**63), BeforeValidator(_without_exponent)]
+Trimmed = Annotated[str, after(trim)]
+Int64 = Annotated[int, limited(ge=-(2**63), lt=2**63), before(_without_exponent)]
 
 
 class TextSpec(Spec):
@@ -75,10 +191,9 @@ class TextSpec(Spec):
     file: str | None = about("A .md, .txt or .j2 file, relative to this one. Only .j2 files are templates.")
     text: str | None = about("The text itself, in place of `file`.")
 
-    @model_validator(mode="after")
-    def _one_source(self) -> Self:
+    @override
+    def verify(self) -> None:
         if self.file is not None and self.text is not None:
             raise ValueError("give `file` or `text`, not both. In an environment, `file: null` removes the other.")
         if self.file is None and self.text is None:
             raise ValueError('give `file` or `text`. For no text at all, write `text: ""`.')
-        return self

@@ -4,8 +4,6 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any, override
 
-from pydantic import AfterValidator
-
 from reconciler.base import variables
 from reconciler.base.errors import ReconcilerError
 from reconciler.base.redact import VARIABLE_PREFIX, conceal, secret_spans
@@ -13,6 +11,7 @@ from reconciler.base.secret_forms import URL, Span, is_secret_parameter, masked,
 from reconciler.coder.text import trim
 from reconciler.resources.fields import Field, NewVariable, Verdict
 from reconciler.resources.secrets import TYPED_SECRET, looks_secret
+from reconciler.resources.spec import after
 
 _OPAQUE = r"[A-Za-z][A-Za-z0-9+.-]*:[^/$]+"
 
@@ -64,9 +63,9 @@ def is_web_url(written: str) -> bool:
     return origin(written).startswith(("http://", "https://"))
 
 
-ExactUrl = Annotated[str, AfterValidator(_check_url)]
-TrimmedUrl = Annotated[str, AfterValidator(lambda written: _check_url(trim(written)))]
-ClientIdText = Annotated[str, AfterValidator(lambda written: variables.check(trim(written)))]
+ExactUrl = Annotated[str, after(_check_url)]
+TrimmedUrl = Annotated[str, after(lambda written: _check_url(trim(written)))]
+ClientIdText = Annotated[str, after(lambda written: variables.check(trim(written)))]
 
 
 class WithVariables(Field):

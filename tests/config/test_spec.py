@@ -1,40 +1,34 @@
 import pytest
-from pydantic import ValidationError
+from pydantic_core import ValidationError
 
-from reconciler.resources.spec import Spec, about
-
-
-@pytest.fixture
-def specs():
-    class Inner(Spec):
-        number: int | None = about("A number.")
-        word: str | None = about("A word.")
-
-    class Outer(Spec):
-        inner: Inner | None = about("One.")
-        many: list[Inner] | None = about("Several.")
-
-    return Outer, Inner
+from reconciler.resources.spec import Spec, Trimmed, about, required
 
 
-def test_a_block_is_built_only_when_a_file_has_it(specs):
-    outer, inner = specs
-    outer.model_validate({})
-    assert not inner.__pydantic_complete__
-    assert outer.model_validate({"inner": {"number": "1"}}).model_dump(exclude_none=True) == {"inner": {"number": 1}}
-    assert inner.__pydantic_complete__
+class Inner(Spec):
+    number: int | None = about("A number.", ge=1)
+    word: Trimmed = required("A word.", max_length=3)
 
 
-def test_each_error_inside_a_block_keeps_its_path_and_type(specs):
+class Outer(Spec):
+    inner: Inner | None = about("One.", alias="model_inner")
+    many: list[Inner] = about("Several.", [])
+
+
+def test_a_block_has_every_field_and_dumps_those_given():
+    outer = Outer.parse({"model_inner": {"word": " a", "number": "1"}})
+    assert vars(outer) == {"inner": Inner(number=1, word="a"), "many": []}
+    assert outer.dump() == {"inner": {"number": 1, "word": "a"}}
+    assert outer.many is not Outer.parse({}).many
+
+
+def test_each_error_inside_a_block_keeps_its_path_and_type():
     with pytest.raises(ValidationError) as raised:
-        specs[0].model_validate({"inner": "text", "many": [{}, {"number": "x", "other": "1"}]})
+        Outer.parse({"model_inner": "text", "inner": {}, "many": [{"number": "0"}, {"word": "long", "other": "1"}]})
     assert [(detail["loc"], detail["type"]) for detail in raised.value.errors()] == [
-        (("inner",), "model_type"),
-        (("many", 1, "number"), "int_parsing"),
+        (("model_inner",), "dict_type"),
+        (("many", 0, "number"), "greater_than_equal"),
+        (("many", 0, "word"), "missing"),
+        (("many", 1, "word"), "string_too_long"),
         (("many", 1, "other"), "extra_forbidden"),
+        (("inner",), "extra_forbidden"),
     ]
-
-
-def test_the_json_schema_describes_a_block_once(specs):
-    definitions = specs[0].model_json_schema()["$defs"]
-    assert {name: list(block["properties"]) for name, block in definitions.items()} == {"Inner": ["number", "word"]}

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 from reconciler.base.address import Address
 from reconciler.kinds.registry import ROOT, Level
 from reconciler.resources.shape import VALUE
-from reconciler.resources.spec import Spec, TextSpec
+from reconciler.resources.spec import Spec, TextSpec, type_of
 from reconciler.resources.urls import Url
 
 
@@ -56,7 +56,7 @@ def shape_of(node: Level) -> Shape:
 
 @cache
 def _of_spec(spec: type[Spec]) -> Shape:
-    fields = {info.alias or name: _of_type(info.annotation) for name, info in spec.model_fields.items()}
+    fields = {info.key: _of_type(type_of(spec, name)) for name, info in spec.spec_fields.items()}
     if issubclass(spec, TextSpec):
         del fields["file"]  # a rule sees the text
     return Shape(fields)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic_core import ValidationError
 
 from reconciler.base.errors import Place, Problem
 from reconciler.config import limits
@@ -31,7 +31,7 @@ def read_rules(document: dict[str, Any], problems: list[Problem]) -> dict[str, R
     rules = {}
     for name, block in blocks.items():
         try:
-            rules[name] = Rule.model_validate(block)
+            rules[name] = Rule.parse(block)
         except ValidationError as error:
             problems += explain(error, Rule, block, (RULES, name), place_of(blocks, name))
     return rules

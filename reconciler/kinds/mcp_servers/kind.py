@@ -130,7 +130,7 @@ class McpServers(Shareable):
         # A client that Coder registered is its own. With no client yet, only its discovery would give one.
         coders = AUTH_FIELDS["oauth2"] if lacks_client(values) else oauth.CLIENT if REGISTRATION in values else ()
         return {
-            name: values[name] for name in ("slug", *self.spec.model_fields) if name in values and name not in coders
+            name: values[name] for name in ("slug", *self.spec.spec_fields) if name in values and name not in coders
         }
 
     @override

@@ -1,12 +1,10 @@
 """An MCP server's block in the file."""
 
-from typing import Annotated, Literal, Self, get_args
-
-from pydantic import AfterValidator, model_validator
+from typing import Annotated, Literal, get_args, override
 
 from reconciler.kinds.access import AccessSpec
 from reconciler.resources.secrets import HeaderMap, SecretText
-from reconciler.resources.spec import Spec, Trimmed, about, required
+from reconciler.resources.spec import Spec, Trimmed, about, after, required
 from reconciler.resources.urls import ClientIdText, TrimmedUrl
 
 AuthType = Literal["none", "api_key", "custom_headers", "oauth2", "user_oidc"]
@@ -26,7 +24,7 @@ AUTH_FIELDS: dict[str, tuple[str, ...]] = {
 }
 NEEDED_SECRET = {"api_key": "api_key_value", "custom_headers": "custom_headers"}
 
-Tools = Annotated[list[Trimmed], AfterValidator(lambda names: list(dict.fromkeys(filter(None, names))))]
+Tools = Annotated[list[Trimmed], after(lambda names: list(dict.fromkeys(filter(None, names))))]
 
 
 class McpServerSpec(Spec):
@@ -72,8 +70,8 @@ class McpServerSpec(Spec):
     access: AccessSpec | None = about("Exactly who may use it. Left alone if omitted. Coder 2.37 or later.")
     previously: Trimmed | None = about("Its earlier slug, to rename it in place.")
 
-    @model_validator(mode="after")
-    def _consistent(self) -> Self:
+    @override
+    def verify(self) -> None:
         for auth_type, names in AUTH_FIELDS.items():
             for name in names:
                 if auth_type != self.auth_type and getattr(self, name) is not None:
@@ -84,4 +82,3 @@ class McpServerSpec(Spec):
             raise ValueError(f"give all of {', '.join(OAUTH_CLIENT)}, or none to have Coder discover them.")
         if self.oauth2_client_secret is not None and self.oauth2_client_id is None:
             raise ValueError("`oauth2_client_secret` needs `oauth2_client_id`. With discovery Coder would discard it.")
-        return self

@@ -1,7 +1,7 @@
 """Coder 2.36 kept prices in a model's `cost` block. Later ones keep them apart, as `model_prices`."""
 
 import json
-from decimal import ROUND_HALF_UP, Decimal
+lazy from decimal import ROUND_HALF_UP, Decimal
 
 from reconciler.kinds.models.model_config import CONFIG
 from reconciler.kinds.prices import PRICED_TYPES, TOKENS

@@ -79,7 +79,7 @@ class Models(Shareable):
         if not (spec.provider and spec.model):
             raise ValueError("`provider` and `model` cannot be blank.")
         values = {name: value for name, value in super().declared(key, spec).items() if value != ""}
-        config = values.pop("config").model_dump(exclude_none=True) if spec.config else {}
+        config = values.pop("config").dump() if spec.config else {}
         config = model_config.merge(config, values.pop("model_config_extra", {}))
         return values | {CONFIG: model_config.normal(config)}
 

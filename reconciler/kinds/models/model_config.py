@@ -1,12 +1,12 @@
 """One form for a `model_config`, whichever side it came from."""
 
 from collections.abc import Iterator
-from decimal import Decimal
 from typing import Any, get_args
+lazy from decimal import Decimal
 
 from reconciler.kinds.models.model_config_spec import DISPLAYS, EFFORTS, LEVELS, PRICES, ModelConfig
 from reconciler.resources.shape import Values
-from reconciler.resources.spec import Spec
+from reconciler.resources.spec import Spec, type_of
 
 CONFIG = "model_config"
 BRANCHES = {"azure": "openai", "bedrock": "anthropic", "openai-compat": "openaicompat"}
@@ -79,9 +79,9 @@ def split(config: Values, spec: type[Spec] = ModelConfig) -> tuple[Values, Value
     """What this release has fields for, and the rest."""
     known, extra = {}, {}
     for name, value in config.items():
-        info = spec.model_fields.get(name)
-        inner = get_args(info.annotation)[0] if info and get_args(info.annotation) else None
-        if isinstance(inner, type) and issubclass(inner, Spec) and isinstance(value, dict):
+        info = spec.spec_fields.get(name)
+        inner = get_args(type_of(spec, name))[0] if info and isinstance(value, dict) else None
+        if isinstance(inner, type) and issubclass(inner, Spec):
             known[name], extra[name] = split(value, inner)
         elif info:
             known[name] = value

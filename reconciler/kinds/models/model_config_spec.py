@@ -1,21 +1,19 @@
 """Every field of `model_config` that Coder keeps. It drops any other without a word."""
 
-from decimal import Decimal
-from typing import Annotated, Any, Literal, Self
-
-from pydantic import AfterValidator, Field, model_validator
+from typing import Annotated, Any, Literal, override
+lazy from decimal import Decimal
 
 from reconciler.resources.scalars import as_data
-from reconciler.resources.spec import Int64, Spec, about, required
+from reconciler.resources.spec import Int64, Spec, about, after, described, limited, required
 
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 DISPLAYS = ("summarized", "omitted")
 LEVELS = ("minimal", "low", "medium", "high")
 PRICES = tuple(f"{what}_price_per_million_tokens" for what in ("input", "output", "cache_read", "cache_write"))
 
-FreeForm = Annotated[dict[str, Any], AfterValidator(as_data)]
-Price = Annotated[Decimal, Field(ge=0, max_digits=60)]
-Effort = Annotated[str, Field(json_schema_extra={"enum": list(EFFORTS)})]
+FreeForm = Annotated[dict[str, Any], after(as_data)]
+type Price = Annotated[Decimal, limited(ge=0, max_digits=60)]
+Effort = Annotated[str, described(enum=list(EFFORTS))]
 
 _MOVED = dict.fromkeys(
     ("reasoning_effort", "effort"), "It is now `model_config.reasoning_effort`, with `default` and `max`."
@@ -174,8 +172,8 @@ class ModelConfig(Spec):
     cost: Cost | None = about("Prices in dollars. Coder 2.36 only.")
     provider_options: ProviderOptions | None = about("Options for one type of provider.")
 
-    @model_validator(mode="after")
-    def _accepted_by_coder(self) -> Self:
+    @override
+    def verify(self) -> None:
         if effort := self.reasoning_effort:
             if effort.default not in EFFORTS or effort.max not in EFFORTS:
                 raise ValueError(f"reasoning_effort takes {', '.join(EFFORTS)}.")
@@ -188,7 +186,7 @@ class ModelConfig(Spec):
             options
             and options.openai
             and options.openai.reasoning_mode
-            and False in dict(self.openai_config or ()).values()
+            and False in (self.openai_config.dump() if self.openai_config else {}).values()
         ):
             raise ValueError("provider_options.openai.reasoning_mode cannot go with anything false in openai_config.")
         thinking = options and options.google and options.google.thinking_config
@@ -201,7 +199,6 @@ class ModelConfig(Spec):
                 raise ValueError(
                     "provider_options.google.thinking_config takes thinking_level or thinking_budget, not both."
                 )
-        return self
 
 
 def _word(text: str | None) -> str:

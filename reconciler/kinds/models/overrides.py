@@ -3,9 +3,7 @@
 from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import replace
-from typing import Literal, Self, override
-
-from pydantic import model_validator
+from typing import Literal, override
 
 from reconciler.base.address import ORGANIZATIONS
 from reconciler.coder.abilities import CHAT_CONFIG, COMPUTER_USE, Unsupported
@@ -36,11 +34,10 @@ class OverrideSpec(Spec):
         "An effort up to that model's `reasoning_effort.max`.", ""
     )
 
-    @model_validator(mode="after")
-    def _effort_needs_model(self) -> Self:
+    @override
+    def verify(self) -> None:
         if self.reasoning_effort and not self.model:
             raise ValueError("`reasoning_effort` needs `model`.")
-        return self
 
 
 class Override(ModelPointer):

@@ -1,8 +1,6 @@
 """A provider's block in the file."""
 
-from typing import Literal, Self, get_args
-
-from pydantic import model_validator
+from typing import Literal, get_args, override
 
 from reconciler.resources.secrets import SecretText
 from reconciler.resources.spec import Spec, about, required
@@ -50,15 +48,15 @@ class ProviderSpec(Spec):
     )
     settings: ProviderSettings | None = about("For type bedrock, or for Claude Platform for AWS on type anthropic.")
 
-    @model_validator(mode="after")
-    def _consistent(self) -> Self:
+    @override
+    def verify(self) -> None:
         if self.base_url and not is_web_url(self.base_url):
             raise ValueError("`base_url` must start with https:// or http://.")
         is_platform = self.settings is not None and self.settings.workspace_id is not None
         if self.settings and is_platform:
             if self.type != "anthropic":
                 raise ValueError("`settings.workspace_id` is for Claude Platform for AWS, whose type is anthropic.")
-            if others := sorted(self.settings.model_fields_set - {"region", "workspace_id"}):
+            if others := sorted(self.settings.given - {"region", "workspace_id"}):
                 raise ValueError(f"`settings.{others[0]}` is for Bedrock, and cannot go with `settings.workspace_id`.")
             if not (self.settings.region.strip() and (self.settings.workspace_id or "").strip()):
                 raise ValueError("Claude Platform for AWS needs `settings.region` and `settings.workspace_id`.")
@@ -70,4 +68,3 @@ class ProviderSpec(Spec):
             raise ValueError("Bedrock and Copilot providers take no `api_keys`.")
         if "" in (self.api_keys or ()):
             raise ValueError("an entry of `api_keys` is empty.")
-        return self
