@@ -52,7 +52,8 @@ MCP_SERVERS = Family(
     ),
 )
 TEMPLATE_ALLOW_LIST = Family("the template allow list", ("/api/experimental/chats/config/template-allowlist",))
-PROJECTS = Family("projects", ("/api/experimental/chats/projects",))
+PROJECTS = Family("projects", ("/api/v2/chats/projects", "/api/experimental/chats/projects"))
+PERSONAL_SKILLS = Family("personal skills", ("/api/v2/users/me/skills", "/api/experimental/users/me/skills"))
 
 
 class Right(NamedTuple):

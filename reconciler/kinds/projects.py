@@ -95,15 +95,18 @@ class Projects(Kind):
     def check(self, item: Item, outlook: Outlook) -> Iterable[Finding]:
         return text_cautions(item.values.get(INSTRUCTIONS, ""))
 
+    def _route(self, live: Live) -> str:
+        return live.server.route(abilities.PROJECTS) or abilities.PROJECTS.paths[-1]
+
     def _own(self, live: Live) -> list[ProjectRow]:
-        [url] = abilities.PROJECTS.paths
+        url = self._route(live)
         live.server.get_feature(url, "a Coder with Projects, which 2.36 and 2.37 lack")
         rows = (live.server.shaped(ProjectRow, row, "a project") for row in live.server.rows(url))
         return [row for row in rows if row["owner_id"] == live.server.me()["id"]]
 
     @override
     def sources(self, live: Live, section: Section) -> Iterable[str]:
-        return abilities.PROJECTS.paths
+        return [self._route(live)]
 
     @override
     def read(self, live: Live, section: Section) -> list[Found]:
@@ -120,7 +123,8 @@ class Projects(Kind):
         return marked(item, fields=beyond(row, names_of(ProjectRow)))
 
     def _list_url(self, live: Live, address: Address) -> str:
-        return f"/api/experimental/organizations/{segment(live.organization(address).id)}/chats/projects"
+        prefix = self._route(live).removesuffix("/chats/projects")
+        return f"{prefix}/organizations/{segment(live.organization(address).id)}/chats/projects"
 
     def url(self, live: Live, item: Found) -> str:
         return f"{self._list_url(live, item.address)}/{segment(item.id)}"

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any, NotRequired, TypedDict, override
 
 from reconciler.base.address import Address
+from reconciler.coder import abilities
 from reconciler.coder.abilities import Family
 from reconciler.coder.rows import beyond, names_of
 from reconciler.coder.server import Row, segment
@@ -179,12 +180,13 @@ class PersonalSkills(OwnSkills):
     path = ("personal_skills", "*")
     description = "Skills of the token's user, by name. One that is left out is never deleted."
     spec = PersonalSkillSpec
+    families = (abilities.PERSONAL_SKILLS,)
     fields = {"text": TEXT}
     undeclared = Undeclared.KEPT
 
     @override
     def list_url(self, live: Live, address: Address) -> str:
-        return "/api/experimental/users/me/skills"
+        return live.server.path(abilities.PERSONAL_SKILLS)
 
     @override
     def unset(self, values: Values) -> Values:

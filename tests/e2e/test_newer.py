@@ -279,3 +279,13 @@ def test_settings_are_found_under_v2_alone(start, run):
     assert not [request.path for request in coder.writes if "experimental" in request.path]
     run("import", "--out", "again")
     assert "computer_use_provider: openai" in Path("again/coder-agents.yaml").read_text()
+
+
+def test_projects_and_personal_skills_are_found_under_v2(start, run):
+    coder = start()
+    coder.box.inject(Fault(method="GET", path="^/api/v2/(chats/projects|users/me/skills)$", body=[], times=None))
+    skill = {"text": "---\nname: a\n---\nStep."}
+    for file in ({"personal_skills": {"a": skill}}, {"organizations": {"default": {"projects": {"P": {}}}}}):
+        write_data(file)
+        run("apply", "--auto-approve", code=1)  # the sandbox takes no write there
+    assert [r.path.startswith("/api/v2/") for r in coder.writes] == [True, True]
