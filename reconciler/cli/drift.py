@@ -27,7 +27,7 @@ def command(
 ) -> int:
     """Show what differs from git, and who changed it.
 
-    Exits 2 if anything differs.
+    Exits 2 if anything differs, or if a live object breaks a rule.
 
     \b
     Example:
@@ -38,4 +38,4 @@ def command(
     history = chosen_history(desired, None, record)[0] if record else None
     plan = drift(desired, targets, Connection(verbose, timeout), history)
     Output(format_).plan(plan)
-    return 2 if plan.changes else 0
+    return 2 if plan.changes or plan.violations else 0

@@ -56,10 +56,11 @@ def keep_issue(job: Job, plan: Plan) -> None:
     posts = Posts(job, "drift")
     marker, issues = posts.marker(plan.environment), _open_issues(posts, plan.environment)
     ending = "The deployment matches git again."
-    if plan.changes or plan.token_expires:
+    found = plan.changes or plan.violations
+    if found or plan.token_expires:
         state = f"<!-- {_fingerprint(plan)} -->"
         opening = [marker, state, job.heading("Drift in", plan.environment)]
-        title = "Coder Agents drift" if plan.changes else "The Coder token is about to expire"
+        title = "Coder Agents drift" if found else "The Coder token is about to expire"
         waiting = [_WAITING] if any(change.origin in ("git", "variable") for change in plan.changes) else []
         fields = {
             "title": visible_line(f"{title}: {job.subject(plan.environment)}")[:200],
@@ -92,4 +93,4 @@ def _close(job: Job, issues: list[Row], ending: str) -> None:
 def _fingerprint(plan: Plan) -> str:
     """Of the differences alone: the audit log forgets, and a link to the run changes every time."""
     changes = [(change["address"], change["action"], change["fields"]) for change in plan_data(plan)["changes"]]
-    return digest(changes, plan.token_expires)
+    return digest(changes, plan.token_expires, *plan.violations)

@@ -142,7 +142,7 @@ def _comment(job: Job, plans: Sequence[Plan]) -> None:
         text = body(job, [marker, job.heading("Plan for", plan.environment)], plan, closing)
         if earlier := thread.ours.pop(marker, None):
             thread.edit(earlier[0], text)
-        elif plan.changes or plan.resends or plan.warnings or plan.released or plan.new_variables:
+        elif plan.changes or plan.resends or plan.warnings or plan.released or plan.new_variables or plan.rules_changed:
             thread.posts.create(thread.path, {"body": text})
     thread.replace_the_rest("This was the plan for an environment that the file no longer has.")
 

@@ -256,12 +256,12 @@ def test_drift_reports_live_objects_that_break_a_rule(start, run, declared):
     assert run("drift").stdout == "No drift.\n"
     coder.add_server("outside", url="https://example.net/s/a8f3k2m9x7q1w5e4r6t0/mcp")
 
-    output = run("drift", code=None).stdout
+    output = run("drift", code=2).stdout
 
     assert "organizations.default.mcp_servers.outside: breaks the rule rule. Ask us." in output
     assert "ours" not in output
     assert "No drift" not in output
-    assert len(json.loads(run("drift", "--format", "json", code=None).stdout)["violations"]) == 1
+    assert len(json.loads(run("drift", "--format", "json", code=2).stdout)["violations"]) == 1
     assert run("drift", "--target", "system_prompt").stdout == "No drift.\n"
     run("plan", "--detailed-exitcode")
 
@@ -270,7 +270,7 @@ def test_drift_reads_the_access_list_that_a_rule_needs(start, run):
     coder = start()
     coder.add_server("wiki")
     ruled({"organizations": {"default": {}}}, SERVERS, 'access.groups != ["Everyone"]')
-    assert "mcp_servers.wiki: breaks the rule" in run("drift", code=None).stdout
+    assert "mcp_servers.wiki: breaks the rule" in run("drift", code=2).stdout
 
 
 def test_an_update_does_not_bring_a_breach_into_the_files(start, run):

@@ -1,6 +1,7 @@
 from datetime import UTC, datetime, timedelta
 
 from tests.github.hub import BOT
+from tests.support import write
 
 
 def test_the_issue_is_edited_only_when_the_drift_changes(coder, runner, hub):
@@ -62,3 +63,12 @@ def test_an_undeclared_server_is_shown_with_its_host_and_followed(coder, runner,
     runner.run("drift")
     assert "availability: force_on" in hub.issues[0]["body"]
     assert "canary" not in hub.issues[0]["body"]
+
+
+def test_a_live_object_that_breaks_a_rule_opens_the_issue(coder, runner, hub):
+    rule = 'rules: {off: {each: organizations.*.mcp_servers.*, require: key != "extra"}}'
+    write(f"organizations: {{default: {{}}}}\n{rule}")
+    runner.push()
+    coder.add_server("extra")
+    runner.run("drift")
+    assert "extra: breaks the rule off" in hub.issues[0]["body"]

@@ -135,3 +135,11 @@ def test_another_account_is_told_to_name_itself(repository, runner, hub):
     assert "github-user: agents-app[bot]" in runner.run("plan", pull=pull).annotations("warning")[0]
     runner.run("plan", pull=pull, given={"github-user": hub.login})
     assert len(hub.comments) == 1
+
+
+def test_removing_only_a_rule_gets_a_comment(repository, runner, hub):
+    edit("version: 1\n", "version: 1\nrules: {named: {each: providers.*, require: display_name}}\n")
+    runner.push()
+    edit("rules: {named: {each: providers.*, require: display_name}}\n", "")
+    runner.run("plan", pull=runner.pull_request())
+    assert "named: removed" in hub.comments[-1]["body"]
