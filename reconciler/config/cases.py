@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Annotated, Any, ClassVar, override
 
-from pydantic_core import SchemaError, SchemaValidator, ValidationError
-lazy from pydantic_core import core_schema
+lazy from pydantic_core import SchemaError, SchemaValidator, ValidationError, core_schema
 
 from reconciler.base.address import ORGANIZATIONS, Address, format_address
 from reconciler.base.errors import Place, Problem

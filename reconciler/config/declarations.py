@@ -4,7 +4,7 @@ import re
 from functools import cached_property
 from typing import Any
 
-from pydantic_core import ValidationError
+lazy from pydantic_core import ValidationError
 
 from reconciler.base.address import ORGANIZATIONS, Address, format_address
 from reconciler.base.errors import Invalid, Place, Problem

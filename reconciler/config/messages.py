@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, get_args
 
-from pydantic_core import ValidationError
+lazy from pydantic_core import ValidationError
 
 from reconciler.base.address import Address, format_address
 from reconciler.base.errors import Place, Problem

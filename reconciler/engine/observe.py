@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from reconciler.base.address import Address
 from reconciler.base.errors import ReconcilerError
@@ -16,10 +16,12 @@ from reconciler.resources.item import Declared, Found
 from reconciler.resources.kind import kind_of
 from reconciler.resources.live import Live
 from reconciler.resources.shape import OTHERS, Section, Undeclared, Values
-lazy from reconciler.engine.lineage import UNDECLARED, History, Version, trace
+lazy from reconciler.engine.lineage import UNDECLARED, Base, History, Lineage, Version, trace
 
-if TYPE_CHECKING:  # a class's annotations would load a lazy import
-    from reconciler.engine.lineage import UNDECLARED, Base, Lineage
+# A class's annotations would load that module, which a run without a base has no use for. An alias does not.
+type _Base = Base
+type _Lineage = Lineage
+type _Version = Version
 
 
 class Pair(NamedTuple):
@@ -27,8 +29,8 @@ class Pair(NamedTuple):
 
     want: Declared | None
     have: Found | None
-    lineage: Lineage | None = None
-    versions: Sequence[Version] = ()
+    lineage: _Lineage | None = None
+    versions: Sequence[_Version] = ()
     earlier: Sequence[Values | None] = (None,)
     """The values of those versions, in the terms of `have`. None is "not declared"."""
 
@@ -49,7 +51,7 @@ class Observation:
     pairs: Mapping[Address, Pair]
     others: Sequence[Found]
     """Undeclared objects in scope that are not to be deleted."""
-    base: Base | None
+    base: _Base | None
 
 
 def observe(server: Server, desired: Desired, options: Options, history: History | None = None) -> Observation:

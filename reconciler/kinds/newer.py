@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from pydantic_core import ValidationError
+lazy from pydantic_core import ValidationError
 
 from reconciler.base.redact import conceal
 from reconciler.base.words import listed

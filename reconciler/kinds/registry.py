@@ -46,7 +46,7 @@ KINDS: tuple[Kind, ...] = (
 )
 
 
-@dataclass
+@dataclass(eq=False)
 class Level:
     """One level of the file. The child `*` stands for any key."""
 

@@ -8,6 +8,8 @@ pydantic's core does the validating, and pydantic makes the JSON Schema from the
 """
 
 import copy
+import importlib
+import sys
 from collections.abc import Callable, Mapping
 from functools import cache
 from types import NoneType, UnionType
@@ -19,17 +21,19 @@ from typing import (
     NamedTuple,
     Self,
     TypeAliasType,
+    cast,
     dataclass_transform,
     get_args,
     get_origin,
     override,
 )
 
-from pydantic_core import SchemaValidator
+lazy from pydantic_core import SchemaValidator
 
 from reconciler.coder.text import trim
 
 REQUIRED = sentinel("REQUIRED")
+_validators: dict[type, SchemaValidator] = {}
 
 type Schema = dict[str, Any]
 """One of `pydantic_core.core_schema`'s."""
@@ -76,22 +80,32 @@ class Spec:
     def __eq__(self, other: object) -> bool:
         return type(other) is type(self) and vars(self) == vars(other)
 
-    @override
-    def __hash__(self) -> int:
-        return hash(type(self))
-
     def verify(self) -> None:
         """Raises ValueError if the fields do not go together."""
 
     @classmethod
     def parse(cls, data: Any) -> Self:
         """Raises pydantic's ValidationError, with every problem."""
-        spec: Self = _validator(cls).validate_python(data)
+        if cls not in _validators:
+            _load_core()
+            _validators[cls] = SchemaValidator(cast(Any, schema_of(cls)))
+        spec: Self = _validators[cls].validate_python(data)
         return spec
 
     def dump(self) -> dict[str, Any]:
         """The fields that were given, as plain data."""
         return {name: _plain(value) for name, value in vars(self).items() if name in self.given}
+
+
+@cache
+def _load_core() -> None:
+    """With its own imports lazy. It imports `core_schema` for annotations alone, which is a sixth of a small run."""
+    mode = sys.get_lazy_imports()
+    sys.set_lazy_imports("all")
+    try:
+        importlib.import_module("pydantic_core")
+    finally:
+        sys.set_lazy_imports(mode)
 
 
 def _plain(value: Any) -> Any:
@@ -102,12 +116,6 @@ def _plain(value: Any) -> Any:
 
 def type_of(spec: type[Spec], name: str) -> Any:
     return next(own[name] for base in spec.__mro__ if name in (own := getattr(base, "__annotations__", {})))
-
-
-@cache
-def _validator(spec: type[Spec]) -> SchemaValidator:
-    schema: Any = schema_of(spec)
-    return SchemaValidator(schema)
 
 
 def schema_of(annotation: Any) -> Schema:

@@ -20,8 +20,8 @@ def test_a_command_imports_only_what_it_uses(start):
     start()
     example("minimal")
     optional = {"jinja2", "rapidfuzz", "markdown_it", "mcp", "reconciler.sandbox", "reconciler.lint"}
-    assert imported_by("--help").isdisjoint({"yaml", "pydantic", "httpx", *optional})
-    assert imported_by("validate").isdisjoint({"httpx", *optional})
+    assert imported_by("--help").isdisjoint({"yaml", "pydantic_core", "httpx", *optional})
+    assert imported_by("validate").isdisjoint({"httpx", "pydantic", "pydantic_core.core_schema", *optional})
     assert imported_by("plan").isdisjoint(
         {"httpx", "reconciler.engine.apply", "reconciler.engine.record", "reconciler.config.history", *optional}
     )

@@ -41,6 +41,7 @@ def subjects(node: Level = ROOT, path: Address = ()) -> Iterator[tuple[Address, 
         yield from subjects(child, (*path, key))
 
 
+@cache
 def shape_of(node: Level) -> Shape:
     if members := node.children.get("*"):
         return Shape(member=shape_of(members))
@@ -54,7 +55,6 @@ def shape_of(node: Level) -> Shape:
     return Shape({**own, **urls, **fields})
 
 
-@cache
 def _of_spec(spec: type[Spec]) -> Shape:
     fields = {info.key: _of_type(type_of(spec, name)) for name, info in spec.spec_fields.items()}
     if issubclass(spec, TextSpec):

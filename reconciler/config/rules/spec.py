@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pydantic_core import ValidationError
+lazy from pydantic_core import ValidationError
 
 from reconciler.base.errors import Place, Problem
 from reconciler.config import limits
