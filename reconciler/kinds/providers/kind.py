@@ -65,7 +65,7 @@ class Providers(Kind):
         elif block:
             values.pop("api_keys", None)
             values["type"] = "bedrock"  # as Coder does to the older anthropic form at its next start
-            values |= {f"settings.{name}": value for name, value in block if value is not None}
+            values |= {f"settings.{name}": value for name, value in vars(block).items() if value is not None}
         return values
 
     @override
