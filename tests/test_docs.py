@@ -30,7 +30,7 @@ def command_lines():
         text = page.read_text().replace("\\\n", " ")
         fenced = "".join(re.findall(r"(?ms)^ *```(?:sh|console|yaml)\n(.*?)^ *```", text))
         for line in re.findall(r"(?m)^[ $-]*reconciler (.*)", fenced):
-            yield pytest.param(re.split(r' [|>&]| "\$@"', line)[0], id=page.name)
+            yield pytest.param(re.split(r' 2?[|>&]| "\$@"', line)[0], id=page.name)
         for line in re.findall(r"`reconciler ([a-z][^`]*)`", text):
             yield pytest.param(re.sub(r" \[[A-Z]+\]", "", line), id=page.name)
 

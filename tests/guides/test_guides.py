@@ -18,7 +18,7 @@ from tests.mcp_check import servers
 from tests.support import ROOT
 
 GUIDES = ROOT / "docs" / "guides"
-CHECK_MCP = ROOT / "docs" / "check-mcp.md"
+WITH_SAMPLES = [ROOT / "docs" / name for name in ("check-mcp.md", "preview.md", "test.md")]
 WIKI_TOOLS = (
     servers.tool("search", "Finds pages by their text.", read_only_hint=True),
     servers.tool("read_page", "Returns a page as Markdown.", read_only_hint=True),
@@ -86,7 +86,7 @@ def reader(run, start, monkeypatch, tmp_path):
         yield reader
 
 
-@pytest.mark.parametrize("page", [*sorted(GUIDES.glob("*.md")), CHECK_MCP], ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", [*sorted(GUIDES.glob("*.md")), *WITH_SAMPLES], ids=lambda page: page.stem)
 def test_the_output_is_what_the_page_shows(reader, page):
     shown, end, rest = page.read_text().partition("<!-- end of the test -->")
     assert "```console" in shown

@@ -20,7 +20,6 @@ COMMIT = re.compile(r"\b[0-9a-f]{7,40}\b")
 TIMES = {
     r"\b\d+\.\d s\b": "0.3 s",
     r"\b\d{4}-\d\d-\d\dT[\d:.]+Z": "2027-01-05T10:15:00Z",
-    r"\b\d+ seconds? ago": "just now",
 }
 
 
