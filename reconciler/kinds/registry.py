@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 
 from reconciler.base.address import Address
-from reconciler.kinds.advisor import ADVISOR
 from reconciler.kinds.budgets.groups import GROUP_BUDGETS
 from reconciler.kinds.budgets.users import USER_BUDGETS
 from reconciler.kinds.mcp_servers.kind import MCP_SERVERS
 from reconciler.kinds.memories import MEMORIES
+from reconciler.kinds.models.advisor import ADVISOR
 from reconciler.kinds.models.default import DEFAULT_MODEL
 from reconciler.kinds.models.kind import MODELS
 from reconciler.kinds.models.overrides import MODEL_OVERRIDES

@@ -1,1 +1,1 @@
-"""Chat models, and the settings that point at one."""
+"""Chat models, the settings that point at one, and the advisor."""

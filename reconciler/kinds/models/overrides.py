@@ -9,9 +9,9 @@ from reconciler.base.address import ORGANIZATIONS
 from reconciler.coder.abilities import CHAT_CONFIG, COMPUTER_USE, Unsupported
 from reconciler.coder.rows import beyond, names_of
 from reconciler.coder.server import Row
-from reconciler.kinds.advisor import ADVISOR
 from reconciler.kinds.enabling import enabled_meanwhile, review_enabling
 from reconciler.kinds.models import fit
+from reconciler.kinds.models.advisor import ADVISOR
 from reconciler.kinds.models.default import ModelPointer
 from reconciler.kinds.models.kind import MODELS
 from reconciler.kinds.models.model_config import CONFIG, offers_effort
