@@ -13,10 +13,10 @@ from reconciler.base.errors import Problem
 from reconciler.base.redact import VARIABLE_PREFIX
 from reconciler.base.words import listed
 from reconciler.config.stacks import VARIABLES, Role, Stack
-from reconciler.config.yaml_reader import Map, mapping_at, place_of
 from reconciler.resources.item import Declared
 from reconciler.resources.shape import Shape
 from reconciler.resources.urls import Url
+from reconciler.yaml_text.reader import Map, mapping_at, place_of
 
 USER_OIDC = "user_oidc"
 _AUTH_TYPE, _PREVIOUSLY = "auth_type", "previously"

@@ -11,8 +11,8 @@ from reconciler.base.address import ORGANIZATIONS, Address, format_address
 from reconciler.base.errors import Place, Problem
 from reconciler.base.words import suggestion
 from reconciler.config.messages import explain
-from reconciler.config.yaml_reader import place_of
 from reconciler.resources.spec import Schema, Spec, about, after, before, limited, required
+from reconciler.yaml_text.reader import place_of
 
 TESTS = "tests"
 MOST_CASES = 100

@@ -119,7 +119,7 @@ def traced(budget: Budget) -> Iterator[None]:
             if depth:  # one line may call a filter for each item of a long list
                 budget.check()
             return None
-        if (depth := depth + 1) > limits.NESTING:
+        if (depth := depth + 1) > limits.TEMPLATE_NESTING:
             raise RecursionError
         return check
 

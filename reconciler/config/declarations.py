@@ -12,11 +12,11 @@ from reconciler.config.desired import Desired
 from reconciler.config.files import TEXT_SUFFIXES, Files, Unreadable
 from reconciler.config.messages import NO_VALUE, explain, unknown_key
 from reconciler.config.stacks import WIRING
-from reconciler.config.yaml_reader import Map, place_of
 from reconciler.kinds.registry import ROOT, Level
 from reconciler.resources.item import Declared
 from reconciler.resources.kind import Kind
 from reconciler.resources.shape import VALUE, Section
+from reconciler.yaml_text.reader import Map, place_of
 lazy from reconciler.config.templating import Templates
 
 HEADER_KEYS = ("version", "url", "vars", "unmanaged", "absent", "environments", "tests", "baselines", "rules")

@@ -9,7 +9,7 @@ from reconciler.base.words import listed, suggestion
 from reconciler.config.files import Files, Unreadable
 from reconciler.config.merging import merge
 from reconciler.config.stacks import BASELINES, ENVIRONMENTS, Stack, Stacks, without_extensions
-from reconciler.config.yaml_reader import Map, mapping_at, read_yaml
+from reconciler.yaml_text.reader import Map, mapping_at, read_yaml
 
 
 class Composed(NamedTuple):

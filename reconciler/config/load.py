@@ -19,11 +19,11 @@ from reconciler.config.files import Files
 from reconciler.config.layers import compose, environments_of, read_main
 from reconciler.config.repeats import once_each
 from reconciler.config.rules.spec import read_rules
-from reconciler.config.yaml_reader import Map, place_of
 from reconciler.kinds.registry import KINDS, kind_at
 from reconciler.resources.kind import kind_of
-from reconciler.resources.scalars import as_data
 from reconciler.resources.shape import Undeclared
+from reconciler.yaml_text.reader import Map, place_of
+from reconciler.yaml_text.values import as_data
 
 
 def load(path: Path, environment: str | None = None, *, bound: bool = True) -> Desired:

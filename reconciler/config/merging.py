@@ -1,6 +1,6 @@
 """The one merge that baselines, organization files and environments share."""
 
-from reconciler.config.yaml_reader import Map, place_of
+from reconciler.yaml_text.reader import Map, place_of
 
 
 def merge(below: Map, above: Map, *, claim: bool = False) -> Map:

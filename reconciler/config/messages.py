@@ -8,8 +8,8 @@ lazy from pydantic_core import ValidationError
 from reconciler.base.address import Address, format_address
 from reconciler.base.errors import Place, Problem
 from reconciler.base.words import suggestion
-from reconciler.config.yaml_reader import place_of
 from reconciler.resources.spec import Spec, type_of
+from reconciler.yaml_text.reader import place_of
 
 NO_VALUE = "has no value. Give it one, or remove the line to leave it alone."
 _EXPECTED = {

@@ -10,7 +10,7 @@ from reconciler.base.words import suggestion
 from reconciler.config import limits
 from reconciler.config.files import YAML_SUFFIXES, Files, Unreadable
 from reconciler.config.merging import merge
-from reconciler.config.yaml_reader import Map, mapping_at, read_yaml
+from reconciler.yaml_text.reader import MOST_VALUES, Map, mapping_at, read_yaml
 
 BASELINES = "baselines"
 ENVIRONMENTS = "environments"
@@ -106,8 +106,8 @@ class Stacks:
             layer._replace(role=Role.BASELINE) for ancestor in ancestors for layer in self._baselines[ancestor].layers
         ]
         self._inherited += sum(map(self._size, ancestors))
-        if self._inherited > limits.VALUES:
-            message = f"with baselines expanded, the organizations are past the limit of {limits.VALUES:,} values."
+        if self._inherited > MOST_VALUES:
+            message = f"with baselines expanded, the organizations are past the limit of {MOST_VALUES:,} values."
             raise Invalid([Problem(message, own.wiring.places[EXTENDS])])
         return Stack([*inherited, *own.layers], own.wiring)
 

@@ -70,7 +70,8 @@ class Templates(Confined):
 
     def _explain(self, error: BaseException, names: Mapping[str, Any]) -> str:
         if isinstance(error, RecursionError):
-            return f"this template includes or calls itself without end, or nests more than {limits.NESTING} deep."
+            most = limits.TEMPLATE_NESTING
+            return f"this template includes or calls itself without end, or nests more than {most} deep."
         if isinstance(error, jinja2.UndefinedError) and str(error).endswith("' is undefined"):
             return f"{error}. Add it to `vars`.{suggestion(str(error).split(chr(39))[1], names)}"
         return f"this template cannot be rendered: {str(error).rstrip('.') or type(error).__name__}."

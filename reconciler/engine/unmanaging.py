@@ -11,7 +11,8 @@ from reconciler.engine.scope import Scope
 from reconciler.kinds.registry import file_order
 from reconciler.resources.kind import kind_of
 from reconciler.resources.shape import Undeclared
-lazy from reconciler.config.dump import document, to_yaml
+lazy from reconciler.config.dump import document
+lazy from reconciler.yaml_text.writer import to_yaml
 
 
 def released(base: Base, desired: Desired, scope: Scope) -> Iterator[Released]:

@@ -11,7 +11,7 @@ from reconciler.base.errors import Invalid, Place, Problem
 from reconciler.base.words import listed
 from reconciler.config.desired import DEFAULT_FILE, Desired
 from reconciler.config.files import YAML_SUFFIXES, Files, Unreadable, repository_root
-from reconciler.config.yaml_reader import place_of, read_yaml
+from reconciler.yaml_text.reader import place_of, read_yaml
 
 FOLDER = ".github/workflows"
 _EXPRESSION = "${{"

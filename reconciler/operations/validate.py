@@ -10,8 +10,9 @@ from reconciler.base.words import suggestion
 from reconciler.config.desired import Desired
 from reconciler.config.load import environment_names, load
 from reconciler.config.rules.spec import RULES
-lazy from reconciler.config.dump import document, to_file, to_yaml
+lazy from reconciler.config.dump import document, to_file
 lazy from reconciler.config.filling import filled_item
+lazy from reconciler.yaml_text.writer import to_yaml
 
 
 def load_all(config: Path, environment: str | None) -> list[Desired]:

@@ -3,10 +3,11 @@
 import json
 from collections.abc import Callable, Sequence
 from enum import Enum, auto
-from typing import Any, NamedTuple, override
+from typing import Any, override
 
 from reconciler.base import variables
 from reconciler.base.redact import conceal
+from reconciler.yaml_text.values import Stub as Stub
 
 NewVariable = Callable[[str], str]
 """Gives an unused `${RECONCILER_...}` reference that ends in the given words."""
@@ -17,13 +18,6 @@ class Verdict(Enum):
     DIFFERENT = auto()
     UNVERIFIED = auto()  # a variable is not set, and what is literal agrees
     RESEND = auto()  # it cannot be read, and we have it
-
-
-class Stub(NamedTuple):
-    """An exported value that is only a guess, and is written as a comment."""
-
-    example: Any
-    why: str
 
 
 class Field:

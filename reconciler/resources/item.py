@@ -6,8 +6,8 @@ from typing import Any
 
 from reconciler.base.address import Address, format_address
 from reconciler.base.errors import Place, Problem
-from reconciler.resources.fields import Stub
 from reconciler.resources.shape import OTHERS, Section, Shape, Values
+from reconciler.yaml_text.values import Stub
 
 
 def reference(kind: Shape, address: Address, values: Values) -> Address | None:

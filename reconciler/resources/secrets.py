@@ -7,8 +7,9 @@ from typing import Annotated, Any, override
 from reconciler.base import variables
 from reconciler.base.secret_forms import is_secret_parameter
 from reconciler.base.words import count
-from reconciler.resources.fields import Field, NewVariable, Stub, Verdict
+from reconciler.resources.fields import Field, NewVariable, Verdict
 from reconciler.resources.spec import after
+from reconciler.yaml_text.values import Stub
 
 UNKNOWN = "unknown"
 """The live value of a secret for which Coder does not even say whether it is set. Others are True or False."""

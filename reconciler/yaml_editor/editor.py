@@ -6,14 +6,13 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from reconciler.base.address import Address
 from reconciler.base.diffing import find_edits
-from reconciler.base.trees import MISSING
-from reconciler.resources.fields import Stub
+from reconciler.base.trees import MISSING, Path
 from reconciler.yaml_editor.lines import keep_lines, lines_of, swap_words
 from reconciler.yaml_editor.source import Source
 from reconciler.yaml_editor.spelling import block_header, block_lines, fits_block, flow_entry, inline
 from reconciler.yaml_editor.syntax import BLOCK_HEADER, Entry, Written
+from reconciler.yaml_text.values import Stub
 
 _COLON = re.compile(r"\s*:(?:[ \t]+[&!]\S*)*")
 _COMMA = re.compile(r"(?:\s*,[ \t]*)?")
@@ -32,7 +31,7 @@ class _Inside(dict[str, Any]):
     """Changes to some keys of a mapping, as opposed to a new value for it."""
 
 
-def edited(source: Source, values: Mapping[Address, Any]) -> str:
+def edited(source: Source, values: Mapping[Path, Any]) -> str:
     """The file with each key set to its value, or removed for MISSING. Missing levels are added."""
     changes = _Inside()
     for path, value in values.items():

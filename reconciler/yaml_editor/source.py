@@ -3,14 +3,11 @@
 from functools import cached_property
 from typing import Any
 
-from reconciler.base.address import Address
-from reconciler.base.trees import MISSING
-from reconciler.config.yaml_reader import read_yaml
+from reconciler.base.trees import MISSING, Path
 from reconciler.yaml_editor.lines import BOM, newline_of
 from reconciler.yaml_editor.spelling import Layout
 from reconciler.yaml_editor.syntax import Written, parse
-
-"""The value of a key that is not there. None is a literal null."""
+from reconciler.yaml_text.reader import read_yaml
 
 
 class Anchored(Exception):
@@ -52,7 +49,7 @@ class Source:
         """Past the line break."""
         return self.text.find(self.newline[-1], index) + 1 or len(self.text)
 
-    def reach(self, path: Address) -> tuple[int, Any]:
+    def reach(self, path: Path) -> tuple[int, Any]:
         """How many of the keys are there, with aliases followed, and the value of the last of those."""
         value = self.data
         for depth, key in enumerate(path):
@@ -61,11 +58,11 @@ class Source:
             value = value[key]
         return len(path), value
 
-    def get(self, path: Address) -> Any:
+    def get(self, path: Path) -> Any:
         depth, value = self.reach(path)
         return value if depth == len(path) else MISSING
 
-    def check_own(self, path: Address, new: Any) -> None:
+    def check_own(self, path: Path, new: Any) -> None:
         """Raises Anchored if an anchor ties the key to any other."""
         borrowed = Anchored(f"Its value comes from an anchor or a merge key in {self.name}.")
         lent = Anchored(f"Its value is shared through an anchor in {self.name}.")

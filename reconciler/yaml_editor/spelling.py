@@ -4,11 +4,10 @@ import json
 import re
 from typing import Any, NamedTuple
 
-from reconciler.config.dump import to_yaml
-from reconciler.resources.fields import Stub
+from reconciler.yaml_text.values import Stub
+from reconciler.yaml_text.writer import FLOW_WIDTH, to_yaml
 
 _NEEDS_ESCAPE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
-_FLOW_WIDTH = 80
 
 
 def inline(value: Any, style: str = "", *, in_flow: bool = False) -> str:
@@ -69,7 +68,7 @@ class Layout(NamedTuple):
         if fits_block(value) and "\n" in value and not value.endswith("\n\n"):
             return block_header(value, self.step), _indented(block_lines(value), column + self.step)
         text = inline(value, style)
-        if isinstance(value, list) and len(text) > _FLOW_WIDTH:
+        if isinstance(value, list) and len(text) > FLOW_WIDTH:
             return "", _indented([f"- {inline(part, style)}" for part in value], column + self.dash)
         return text, ""
 

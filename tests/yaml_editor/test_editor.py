@@ -5,11 +5,10 @@ import pytest
 import yaml
 
 from reconciler.base.trees import MISSING
-from reconciler.config.yaml_reader import read_yaml
-from reconciler.resources.fields import Stub
-from reconciler.resources.scalars import as_data
 from reconciler.yaml_editor.editor import edited
 from reconciler.yaml_editor.source import Source
+from reconciler.yaml_text.reader import read_yaml
+from reconciler.yaml_text.values import Stub, as_data
 
 CASES = [
     ("é😀: 'x'  # c\nb: 1\n", {"é😀": "it's", "b": 2}, "é😀: 'it''s'  # c\nb: 2\n"),

@@ -7,8 +7,8 @@ lazy from pydantic_core import ValidationError
 from reconciler.base.errors import Place, Problem
 from reconciler.config import limits
 from reconciler.config.messages import explain
-from reconciler.config.yaml_reader import place_of
 from reconciler.resources.spec import Spec, about, required
+from reconciler.yaml_text.reader import place_of
 
 RULES = "rules"
 

@@ -3,8 +3,8 @@
 from typing import Annotated, Any, Literal, override
 lazy from decimal import Decimal
 
-from reconciler.resources.scalars import as_data
 from reconciler.resources.spec import Int64, Spec, about, after, described, limited, required
+from reconciler.yaml_text.values import as_data
 
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 DISPLAYS = ("summarized", "omitted")

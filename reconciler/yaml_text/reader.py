@@ -6,8 +6,11 @@ from typing import Any, NoReturn
 lazy import yaml
 
 from reconciler.base.errors import Invalid, Place, Problem
-from reconciler.config import limits
-from reconciler.resources.scalars import Unquoted
+from reconciler.yaml_text.values import Unquoted
+
+MOST_LEVELS = 64
+MOST_VALUES = 500_000  # with aliases expanded
+MOST_MIB = 32  # of characters, likewise
 
 _NULLS = {"", "~", "null", "Null", "NULL"}
 _CORE_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "null", "map", "seq", "merge")}
@@ -80,7 +83,7 @@ def _syntax_problem(error: yaml.MarkedYAMLError, text: str, file: str) -> Proble
     line = "".join(text.split("\n")[number : number + 1])
     indent = line[: len(line) - len(line.lstrip())]
     if "nesting" in str(error.problem):
-        fix = f"It is past the limit of {limits.NESTING} levels."
+        fix = f"It is past the limit of {MOST_LEVELS} levels."
     elif indent.strip(" \r"):
         fix = "Indent with plain spaces, not tabs or no-break spaces."
     elif conflict := re.search(r"(?m)^(<{7}|>{7}) |^={7}\r?$", text):
@@ -145,18 +148,18 @@ class _Reader:
         value, values, characters, height = self.anchors[event.anchor]
         self.characters += characters
         self.count(event, values, depth + height)
-        if self.characters > limits.CHARACTERS:
-            self.refuse(event, f"aliases expand this file past the limit of {limits.CHARACTERS // limits.MIB} MiB.")
+        if self.characters > MOST_MIB * 2**20:
+            self.refuse(event, f"aliases expand this file past the limit of {MOST_MIB} MiB.")
         return value
 
     def count(self, event: Any, values: int, depth: int) -> None:
         self.values += values
-        if self.values > limits.VALUES:
-            self.refuse(event, f"with aliases expanded, this file is past the limit of {limits.VALUES:,} values.")
+        if self.values > MOST_VALUES:
+            self.refuse(event, f"with aliases expanded, this file is past the limit of {MOST_VALUES:,} values.")
         if depth > self.deepest:
             self.deepest = depth
-            if depth > limits.NESTING:
-                self.refuse(event, f"this is nested deeper than the limit of {limits.NESTING} levels.")
+            if depth > MOST_LEVELS:
+                self.refuse(event, f"this is nested deeper than the limit of {MOST_LEVELS} levels.")
 
     def value(self, event: Any, depth: int) -> Any:
         self.count(event, 1, depth)

@@ -1,8 +1,8 @@
-"""What an unquoted scalar means where no field says: in free-form blocks and in `vars`."""
+"""Values that plain data lacks: a scalar typed without quotes, and a stub. And what the first means by itself."""
 
 import math
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 NUMBER = r"[-+]?(?:(?:0|[1-9][0-9]{0,300})(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _BOOLEANS = {spelling: word == "true" for word in ("true", "false") for spelling in (word, word.title(), word.upper())}
@@ -12,6 +12,13 @@ class Unquoted(str):
     """A scalar as it was typed, without quotes."""
 
     __slots__ = ()
+
+
+class Stub(NamedTuple):
+    """An exported value that is only a guess, and is written as a comment."""
+
+    example: Any
+    why: str
 
 
 def as_data(value: Any, *, as_typed: bool = False) -> Any:

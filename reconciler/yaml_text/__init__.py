@@ -1,0 +1,1 @@
+"""Reads YAML with positions and with scalars as typed, and writes YAML that reads back the same."""
