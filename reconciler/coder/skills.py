@@ -15,7 +15,6 @@ MAX_NAME_BYTES = 256
 MAX_DESCRIPTION_BYTES = 4096
 
 INVALID_CONTENT = "Invalid skill content."
-INVALID_NAME = "Invalid skill name."
 
 
 class SkillError(ReconcilerError):
@@ -26,6 +25,11 @@ class SkillError(ReconcilerError):
         self.message = message
         self.detail = detail
         self.line = line
+
+
+class SkillNameError(SkillError):
+    def __init__(self, detail: str, line: int) -> None:
+        super().__init__("Invalid skill name.", detail, line)
 
 
 class Skill(NamedTuple):
@@ -57,7 +61,7 @@ def parse_skill(content: str) -> Skill:
     nodes = {key.text: value for key, value in root.pairs()} if root else {}
     name, description = frontmatter.get("name"), frontmatter.get("description", "")
     if not isinstance(name, str) or not name.rstrip("\r\n"):
-        raise SkillError(INVALID_NAME, "frontmatter must contain a 'name' field", _line_of(nodes, "name"))
+        raise SkillNameError("frontmatter must contain a 'name' field", _line_of(nodes, "name"))
     if not isinstance(description, str):
         detail = 'frontmatter field "description" must be a string'
         raise SkillError(INVALID_CONTENT, detail, _line_of(nodes, "description"))
@@ -71,9 +75,9 @@ def parse_stored_skill(content: str) -> Skill:
         raise SkillError("Skill content is too large.", detail)
     skill = parse_skill(content)
     if not is_valid_name(skill.name):
-        raise SkillError(INVALID_NAME, f"the name must match ^{NAME_PATTERN}$", skill.line_of("name"))
+        raise SkillNameError(f"the name must match ^{NAME_PATTERN}$", skill.line_of("name"))
     if detail := _too_large(skill.name, MAX_NAME_BYTES):
-        raise SkillError(INVALID_NAME, detail, skill.line_of("name"))
+        raise SkillNameError(detail, skill.line_of("name"))
     if detail := _too_large(skill.description, MAX_DESCRIPTION_BYTES):
         raise SkillError("Skill description is too large.", detail, skill.line_of("description"))
     if not skill.body:

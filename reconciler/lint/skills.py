@@ -4,7 +4,14 @@ import re
 from collections.abc import Iterator
 
 from reconciler.base.words import count
-from reconciler.coder.skills import INVALID_NAME, Skill, SkillError, comment_spans, is_valid_name, parse_skill
+from reconciler.coder.skills import (
+    Skill,
+    SkillError,
+    SkillNameError,
+    comment_spans,
+    is_valid_name,
+    parse_skill,
+)
 from reconciler.lint.findings import Finding, line_at
 from reconciler.lint.repository import Repository
 from reconciler.lint.text import code_mask, described
@@ -43,7 +50,7 @@ def _unparsed(file: str, folder: str, text: str, error: SkillError) -> Finding:
     if not fix and (unseen := re.search(_UNSEEN, text.partition("\n---")[0], re.MULTILINE)):
         line = line_at(text, unseen.start())
         fix = f"This line has {described(unseen[0][-1])}. Remove it, or type a plain space."
-    if error.message == INVALID_NAME:
+    if isinstance(error, SkillNameError):
         message = "The frontmatter has no name that is text, so Coder drops the skill."
         return Finding(file, line, "skill-name", message, fix or f'Write `name: "{folder}"`.')
     return Finding(file, line, "skill-frontmatter", f"Coder drops the skill: {error.detail}.", fix or _USUAL_FIX)

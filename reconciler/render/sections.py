@@ -20,6 +20,7 @@ class Block(NamedTuple):
 
     title: str
     entries: list[str]
+    failed: bool = False
 
 
 def summary(plan: Plan) -> str:
@@ -120,7 +121,11 @@ def outcome_blocks(outcome: Outcome) -> list[Block]:
     """Lists are given only when something went wrong."""
     if outcome.succeeded:
         return []
-    blocks = {"done": Block("Done", []), "failed": Block("Failed", []), "not_tried": Block("Not tried", [])}
+    blocks = {
+        "done": Block("Done", []),
+        "failed": Block("Failed", [], failed=True),
+        "not_tried": Block("Not tried", []),
+    }
     for change in outcome.changes:
         why = f": {outcome.failed[change]}" if change in outcome.failed else ""
         blocks[outcome.status(change)].entries.append(visible_line(f"{SIGNS[change.action]} {change.name}{why}"))

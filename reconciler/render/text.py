@@ -37,9 +37,7 @@ class Text:
         )
 
     def outcome(self, plan: Plan, outcome: Outcome) -> str:
-        blocks = [
-            self._block(block, "red" if block.title == "Failed" else None) for block in sections.outcome_blocks(outcome)
-        ]
+        blocks = [self._block(block, "red" if block.failed else None) for block in sections.outcome_blocks(outcome)]
         line = self._style(sections.outcome_summary(plan, outcome), "green" if outcome.succeeded else "red", bold=True)
         return _paragraphs([*blocks, [line]])
 
