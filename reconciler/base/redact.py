@@ -24,7 +24,8 @@ from reconciler.base.secret_forms import (
 )
 
 VARIABLE_PREFIX = "RECONCILER_"
-OWN_VARIABLES = ("CODER_SESSION_TOKEN", "CODER_TEST_TOKEN", "APPLY_RECORD_KEY")
+SESSION_VARIABLE = "CODER_SESSION_TOKEN"
+OWN_VARIABLES = (SESSION_VARIABLE, "CODER_TEST_TOKEN", "APPLY_RECORD_KEY")
 
 # A secret shorter than this may be part of an ordinary word, so it is not looked for in live values.
 SHORT = 8

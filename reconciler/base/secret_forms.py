@@ -52,7 +52,7 @@ class Span(NamedTuple):
     what: str
 
 
-def find_credentials(text: str) -> Iterator[tuple[str, re.Match[str]]]:
+def credentials_by_form(text: str) -> Iterator[tuple[str, re.Match[str]]]:
     """Those whose form gives them away, each with what it is."""
     for kind, pattern in _PATTERNS:
         for found in re.finditer(pattern, text):
@@ -104,7 +104,7 @@ def is_token_like(text: str) -> bool:
     """Whether a machine seems to have drawn it. Words, dates and model names are not."""
     if len(text) < SHORTEST_TOKEN:
         return False
-    if re.search(_UUID, text) or re.search(_SECRET_START, text) or any(find_credentials(text)):
+    if re.search(_UUID, text) or re.search(_SECRET_START, text) or any(credentials_by_form(text)):
         return True
     drawn = sum(len(run) for run in re.findall(r"[A-Za-z0-9]{5,}", text) if _is_random(run))
     return drawn >= 12 or len(re.findall(_UNLIKE_WORDS, text)) >= 4
@@ -147,7 +147,7 @@ def text_credentials(text: str) -> Iterator[Span]:
     """In prose most links with an id in them are harmless, so a URL counts only for a token that it calls one."""
     if len(text) < SHORTEST_TOKEN:
         return
-    yield from (Span(*found.span(), kind) for kind, found in find_credentials(text))
+    yield from (Span(*found.span(), kind) for kind, found in credentials_by_form(text))
     for link in re.finditer(URL_IN_TEXT, text):
         for start, end, name in url_credentials(link[0]):
             value = link[0][start:end]

@@ -11,7 +11,7 @@ lazy import shutil
 lazy import subprocess
 
 from reconciler.base.errors import ReconcilerError
-from reconciler.base.redact import looks_like_key, protect
+from reconciler.base.redact import SESSION_VARIABLE, looks_like_key, protect
 
 # As in the `coder` CLI, proxy variables do not apply to this machine.
 UNPROXIED_HOSTS = ("localhost", "127.0.0.1", "::1")
@@ -41,8 +41,16 @@ def normal_url(text: str) -> str:
     return f"{parts.scheme}://{host}{suffix}{parts.path.rstrip('/')}"
 
 
-def find_credentials(pin: str | None = None) -> Credentials:
-    """`pin` is the URL that a file expects. It can refuse a deployment, and never chooses one."""
+def is_token(text: str) -> bool:
+    """Whether it can go in a header."""
+    return re.fullmatch(r"[!-~]+", text) is not None
+
+
+def find_credentials(pin: str | None = None, token: str = "") -> Credentials:
+    """`pin` is the URL that a file expects. It can refuse a deployment, and never chooses one.
+
+    A `token` takes the place of the session's, which then need not exist.
+    """
     given = os.environ.get("CODER_URL", "").strip()
     url = _url(given, "CODER_URL") if given else _stored_url()
     if not url:
@@ -54,8 +62,8 @@ def find_credentials(pin: str | None = None) -> Credentials:
             f"This configuration is for {pin}, but {'CODER_URL' if given else '`coder login`'} points at {url}. "
             "Nothing was sent. Switch deployments, or correct `url` in the file."
         )
-    token = os.environ.get("CODER_SESSION_TOKEN", "").strip() or _stored_token(url)
-    if not re.fullmatch(r"[!-~]+", token):
+    token = token or os.environ.get(SESSION_VARIABLE, "").strip() or _stored_token(url)
+    if not is_token(token):
         raise ReconcilerError("The session token holds a space or a character that no token has. Copy it again.")
     headers = _headers(url)
     protect(token, "the Coder token")

@@ -5,7 +5,7 @@ from typing import override
 from urllib.parse import urlsplit
 
 from reconciler.base.errors import Problem, ReconcilerError
-from reconciler.chats import TOKEN_VARIABLE
+from reconciler.chats import TOKEN_VARIABLE, tester_token
 from reconciler.config.desired import NOTHING_YET, Desired
 from reconciler.config.history import committed_as
 from reconciler.config.load import load
@@ -16,7 +16,7 @@ from reconciler.github.drift import close_moved_issue, find_drift, keep_issue
 from reconciler.github.git import Checkout
 from reconciler.github.job import ERROR_LIMIT, Job, variable
 from reconciler.github.record import Records
-from reconciler.github.testing import has_test_token, publish_report, wants_tests
+from reconciler.github.testing import publish_report, wants_tests
 from reconciler.operations.apply import Applied, apply
 from reconciler.operations.connection import Connection
 from reconciler.operations.history import Recorder, history_of
@@ -37,7 +37,7 @@ def apply_commit(job: Job) -> int:
         unattended=True,
     )
     report, output = job.flag("report"), _JobOutput(job)
-    testing = wants_tests(job, default=has_test_token())
+    testing = wants_tests(job, default=bool(tester_token()))
     job.git.deepen()
     head, records = committed_as(desired), Records(job, desired)
     record = records.read(job.input("base")) or _first(job, records)

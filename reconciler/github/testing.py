@@ -1,17 +1,10 @@
 """Chats in a job: whether it holds any, and how their report is shown."""
 
-import os
-
 from reconciler.base.errors import Problem, ReconcilerError
-from reconciler.chats import TOKEN_VARIABLE
 from reconciler.github.job import ERROR_LIMIT, Job, variable
 lazy from reconciler.chats import wording
 lazy from reconciler.chats.output import as_markdown, print_report
 lazy from reconciler.chats.results import Report
-
-
-def has_test_token() -> bool:
-    return bool(os.environ.get(TOKEN_VARIABLE, "").strip())
 
 
 def wants_tests(job: Job, *, default: bool) -> bool:

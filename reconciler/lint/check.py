@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from reconciler.base.errors import ReconcilerError
-from reconciler.base.secret_forms import find_credentials
+from reconciler.base.secret_forms import credentials_by_form
 from reconciler.base.words import count, suggestion
 from reconciler.lint.findings import RULES, Finding, line_at
 from reconciler.lint.instructions import check_instructions
@@ -85,7 +85,7 @@ def _shadowed(snapshot: Snapshot) -> Iterator[Finding]:
 
 def _credentials(file: str, text: str, reported: list[Finding]) -> Iterator[Finding]:
     lines = {finding.line for finding in reported if finding.rule == "credential"}
-    for kind, found in find_credentials(text):
+    for kind, found in credentials_by_form(text):
         if (line := line_at(text, found.start())) not in lines:
             message = f"This looks like {kind}, which anyone with the repository can use."
             yield Finding(file, line, "credential", message, "Revoke it, and keep the new one in a user secret.")

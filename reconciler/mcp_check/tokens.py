@@ -7,8 +7,9 @@ from urllib.parse import urlsplit
 from reconciler.base import variables
 from reconciler.base.address import Address
 from reconciler.base.errors import ReconcilerError
+from reconciler.base.redact import SESSION_VARIABLE
 from reconciler.base.words import listed
-from reconciler.coder.credentials import UNPROXIED_HOSTS
+from reconciler.coder.credentials import UNPROXIED_HOSTS, is_token
 from reconciler.mcp_check.endpoint import needs_sign_in
 from reconciler.resources.item import Declared
 from reconciler.resources.urls import origin
@@ -39,9 +40,9 @@ def _read(address: str, variable: str) -> str:
             "token. No such variable is set. Never put the token itself on the command line."
         )
     token = re.sub(r"(?i)^Bearer +", "", token)
-    if not re.fullmatch(r"[!-~]+", token):
+    if not is_token(token):
         raise ReconcilerError(f"{variable} holds a space, a line break or another character that no token has.")
-    if token == variables.value("CODER_SESSION_TOKEN"):
+    if token == variables.value(SESSION_VARIABLE):
         raise ReconcilerError(f"{variable} holds your Coder token, which is never sent to an MCP server.")
     return token
 

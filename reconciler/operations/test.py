@@ -1,7 +1,5 @@
 """`test`. The test user's token holds the chats. The ordinary token, if there is one, only reads."""
 
-import os
-import re
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -9,23 +7,23 @@ from contextlib import ExitStack, contextmanager
 import click
 
 from reconciler.base.errors import CoderError, ReconcilerError
+from reconciler.base.redact import SESSION_VARIABLE
 from reconciler.base.terminal import visible_line
 from reconciler.base.threads import together
 from reconciler.base.words import count
-from reconciler.chats import TOKEN_VARIABLE
+from reconciler.chats import TOKEN_VARIABLE, tester_token
 from reconciler.chats.catalog import Catalog
 from reconciler.chats.client import ChatClient
 from reconciler.chats.results import Report
 from reconciler.chats.runner import Runner
 from reconciler.chats.suite import Selection, Suite
 from reconciler.chats.tester import Tester
-from reconciler.coder.credentials import Credentials, find_credentials
+from reconciler.coder.credentials import find_credentials, is_token
 from reconciler.coder.server import Server
 from reconciler.config.desired import Desired
 from reconciler.operations.connection import Connection
 from reconciler.operations.drift import drift
 
-_SESSION_VARIABLE = "CODER_SESSION_TOKEN"
 NO_TOKEN = (
     f"{TOKEN_VARIABLE} is not set. A chat acts as its user, so tests need the token of a user who may chat and may not "
     "create workspaces. `reconciler test --help` says how to make one."
@@ -64,7 +62,7 @@ class Session:
         return report
 
     def _compare(self, report: Report, *, signed_in: bool) -> None:
-        why = f"That takes {_SESSION_VARIABLE}, or `coder login`."
+        why = f"That takes {SESSION_VARIABLE}, or `coder login`."
         if signed_in:
             try:
                 report.differs = [change.name for change in drift(self.desired, (), self.connection).changes]
@@ -77,10 +75,12 @@ class Session:
 @contextmanager
 def open_tester(desired: Desired, connection: Connection) -> Iterator[Session]:
     """Fails at once if there is no user to chat as."""
-    token = os.environ.get(TOKEN_VARIABLE, "").strip()
+    token = tester_token()
     if not token and not (sys.stdin.isatty() and sys.stderr.isatty()):
         raise ReconcilerError(NO_TOKEN)
-    credentials = _credentials_with(token, desired.url) if token else find_credentials(desired.url)
+    if token and not is_token(token):
+        raise ReconcilerError(f"{TOKEN_VARIABLE} holds a space or a character that no token has. Copy it again.")
+    credentials = find_credentials(desired.url, token)
     with ChatClient(credentials, verbose=connection.verbose, timeout=connection.timeout) as client:
         tester = Tester(Server(client), in_person=not token)
         try:
@@ -92,19 +92,6 @@ def open_tester(desired: Desired, connection: Connection) -> Iterator[Session]:
         if tester.in_person:
             _ask_to_probe(tester)
         yield Session(desired, connection, client, tester)
-
-
-def _credentials_with(token: str, pin: str | None) -> Credentials:
-    """The ordinary token's deployment and headers. That token need not exist, so this one stands in for it."""
-    if not re.fullmatch(r"[!-~]+", token):
-        raise ReconcilerError(f"{TOKEN_VARIABLE} holds a space or a character that no token has. Copy it again.")
-    ordinary = os.environ.get(_SESSION_VARIABLE)
-    os.environ[_SESSION_VARIABLE] = token
-    try:
-        return find_credentials(pin)
-    finally:
-        del os.environ[_SESSION_VARIABLE]
-        os.environ.update({} if ordinary is None else {_SESSION_VARIABLE: ordinary})
 
 
 def _ask_to_probe(tester: Tester) -> None:
