@@ -1,4 +1,4 @@
-"""The deployment's models under the file's addresses. No other module here knows the engine or the kinds."""
+"""The deployment's models under the file's addresses."""
 
 import json
 from collections.abc import Iterable

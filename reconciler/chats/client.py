@@ -5,10 +5,11 @@ from collections.abc import Callable
 from typing import Any, override
 
 from reconciler.base.errors import CoderError, NoAnswer, ReconcilerError
+from reconciler.chats.rows import ChatRow, MessagePage, MessageRow, Started
 from reconciler.coder import AUTHCHECK
 from reconciler.coder.client import Client
 from reconciler.coder.credentials import Credentials
-from reconciler.coder.server import Row, segment
+from reconciler.coder.server import Row, Server, segment
 
 LABEL = "reconciler-test"
 
@@ -24,6 +25,7 @@ class ChatClient(Client):
         """Those that were started and are not yet archived."""
         self._own_paths: set[str] = set()
         self._unsure = False
+        self._shaped = Server(self).shaped
 
     @override
     def request(
@@ -44,27 +46,29 @@ class ChatClient(Client):
         return f"{self.route}/{segment(chat_id)}"
 
     def _adopt(self, chat: Row) -> str:
-        self._own_paths.add(self._path(chat["id"]))
-        self.open_chats.add(chat["id"])
-        return str(chat["id"])
+        chat_id = self._shaped(Started, chat, "a chat")["id"]
+        self._own_paths.add(self._path(chat_id))
+        self.open_chats.add(chat_id)
+        return chat_id
 
     def start(self, fields: Row, guard: Callable[[], None]) -> str:
         body = fields | {"client_type": "api", "labels": {LABEL: self.run_id}}
+        answer = None
         try:
-            return self._adopt(self.request("POST", self.route, body, guard=guard))
-        except NoAnswer:
-            self._unsure = True
+            return self._adopt(answer := self.request("POST", self.route, body, guard=guard))
+        except CoderError as error:
+            self._unsure |= answer is not None or isinstance(error, NoAnswer)
             raise
 
     def find_lost(self) -> None:
-        """A chat whose creation got no answer may be running all the same. Its label gives it away."""
+        """A chat whose creation got no answer, or none with an id, may be running all the same. Its label gives it away."""
         for chat in self.request("GET", f"{self.route}?label={LABEL}:{self.run_id}&limit=500") if self._unsure else ():
             if (chat.get("labels") or {}).get(LABEL) == self.run_id and not chat.get("parent_chat_id"):
                 self._adopt(chat)
 
-    def family(self, chat_id: str) -> list[Row]:
+    def family(self, chat_id: str) -> list[ChatRow]:
         """A chat, and then those of its sub-agents."""
-        chat = self.request("GET", self._path(chat_id))
+        chat = self._shaped(ChatRow, self.request("GET", self._path(chat_id)), "a chat")
         children = chat.get("children") or []
         if self._path(chat_id) in self._own_paths:
             self._own_paths.update(self._path(child["id"]) for child in children)
@@ -72,14 +76,15 @@ class ChatClient(Client):
             self.open_chats.discard(chat_id)
         return [chat, *children]
 
-    def messages(self, chat_id: str) -> list[Row]:
+    def messages(self, chat_id: str) -> list[MessageRow]:
         """Oldest first."""
-        found: dict[int, Row] = {}
+        found: dict[int, MessageRow] = {}
         while True:
             oldest = min(found, default=None)
-            query = "" if oldest is None else f"&before_id={int(oldest)}"
-            page = self.request("GET", f"{self._path(chat_id)}/messages?limit=200{query}")
-            found |= {message["id"]: message for message in page["messages"]}
+            query = "" if oldest is None else f"&before_id={oldest}"
+            answer = self.request("GET", f"{self._path(chat_id)}/messages?limit=200{query}")
+            page = self._shaped(MessagePage, answer, "a chat's messages")
+            found |= {message["id"]: message for message in page["messages"] or ()}
             if not page.get("has_more"):
                 return [found[number] for number in sorted(found)]
             if min(found, default=None) == oldest:

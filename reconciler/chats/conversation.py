@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from reconciler.base.errors import CoderError
 from reconciler.chats.client import ChatClient
+from reconciler.chats.rows import ChatRow, MessageRow, PartRow
 from reconciler.coder.server import Row
 
 CLOSING_SECONDS = 15
@@ -61,7 +62,7 @@ def converse(client: ChatClient, question: Question, timeout: float, stop: Event
         "content": [{"type": "text", "text": question.text}],
     }
     chat_id = client.start(fields, unless_stopped)
-    family: list[Row] = []
+    family: list[ChatRow] = []
     try:
         while not family or (family[0]["status"] not in _IDLE and time.monotonic() < started + timeout):
             spent = time.monotonic() - started
@@ -80,7 +81,7 @@ def converse(client: ChatClient, question: Question, timeout: float, stop: Event
     return transcript
 
 
-def close(client: ChatClient, chat_id: str, family: list[Row]) -> list[Row]:
+def close(client: ChatClient, chat_id: str, family: list[ChatRow]) -> list[ChatRow]:
     """Stops a chat and its sub-agents, and archives it. If that fails, it stays in `client.open_chats`."""
     deadline = time.monotonic() + CLOSING_SECONDS
     fresh = bool(family)
@@ -101,18 +102,19 @@ def close(client: ChatClient, chat_id: str, family: list[Row]) -> list[Row]:
         time.sleep(2 * _SHORTEST_POLL)
 
 
-def _take(transcript: Transcript, messages: list[Row], *, by_sub_agent: bool) -> None:
+def _take(transcript: Transcript, messages: list[MessageRow], *, by_sub_agent: bool) -> None:
     answers = [message for message in messages if message["role"] == "assistant"]
     for usage in (message.get("usage") or {} for message in answers):
         inputs = ("input_tokens", "cache_read_tokens", "cache_creation_tokens")
         transcript.input_tokens += sum(usage.get(name) or 0 for name in inputs)
         transcript.output_tokens += usage.get("output_tokens") or 0
     for part in _parts(answers, "tool-call"):
-        arguments = part["args"] if isinstance(part.get("args"), dict) else {}
+        arguments = given if isinstance(given := part.get("args"), dict) else {}
         transcript.calls.append(ToolCall(part.get("tool_name") or "", arguments, by_sub_agent))
     if not by_sub_agent:
-        transcript.reply = "\n\n".join(filter(None, (part["text"].strip() for part in _parts(answers, "text"))))
+        texts = ((part.get("text") or "").strip() for part in _parts(answers, "text"))
+        transcript.reply = "\n\n".join(filter(None, texts))
 
 
-def _parts(messages: list[Row], kind: str) -> Iterator[Row]:
+def _parts(messages: list[MessageRow], kind: str) -> Iterator[PartRow]:
     return (part for message in messages for part in message.get("content") or () if part["type"] == kind)

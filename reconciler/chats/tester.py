@@ -3,9 +3,11 @@
 from typing import NamedTuple
 
 from reconciler.chats import TOKEN_VARIABLE
+from reconciler.chats.rows import KeysRow, NamedTemplate, OfferedServer
 from reconciler.coder import AUTHCHECK
 from reconciler.coder.abilities import CHAT_CONFIG, MCP_SERVERS, Organization
 from reconciler.coder.server import Server, segment
+from reconciler.kinds.providers.row import personal_keys_url
 
 
 class Provider(NamedTuple):
@@ -27,7 +29,7 @@ class Tester:
 
     @property
     def name(self) -> str:
-        return str(self.server.me()["username"])
+        return self.server.me()["username"]
 
     @property
     def chats_route(self) -> str:
@@ -51,7 +53,7 @@ class Tester:
 
     def providers(self) -> dict[str, Provider]:
         """The enabled ones, by id."""
-        rows = self.server.rows(f"{self.chats_route.removesuffix('/chats')}/users/me/ai-provider-keys")
+        rows = self.server.shaped_rows(KeysRow, personal_keys_url(self.server), "a user's provider")
         return {
             provider["id"]: Provider(
                 provider["name"],
@@ -66,9 +68,11 @@ class Tester:
     def mcp_servers(self, organization: Organization) -> dict[str, str]:
         """The id of each enabled one, by slug."""
         path = self.server.path(MCP_SERVERS, organization if self.server.per_organization(MCP_SERVERS) else None)
-        return {row["slug"]: row["id"] for row in self.server.rows(path) if row["enabled"]}
+        rows = self.server.shaped_rows(OfferedServer, path, "an MCP server")
+        return {row["slug"]: row["id"] for row in rows if row["enabled"]}
 
     def templates(self, organization: Organization) -> dict[str, str]:
         """The name of each, by id."""
-        rows = self.server.rows(f"/api/v2/organizations/{segment(organization.in_path)}/templates")
+        path = f"/api/v2/organizations/{segment(organization.in_path)}/templates"
+        rows = self.server.shaped_rows(NamedTemplate, path, "a template")
         return {row["id"]: row["name"] for row in rows}

@@ -67,8 +67,8 @@ def _rows(server: Server, group: list[Trail]) -> list[AuditRow]:
     if len(group) == 1 and group[0].resource_id:
         query, limit = f"{query} resource_id:{group[0].resource_id}", ROWS_FOR_ONE_OBJECT
     try:
-        answer = server.rows(f"/api/v2/audit?q={segment(query)}&limit={limit}", "audit_logs")
-        rows = [server.shaped(AuditRow, row, "an audit entry") for row in answer]
+        path = f"/api/v2/audit?q={segment(query)}&limit={limit}"
+        rows = server.shaped_rows(AuditRow, path, "an audit entry", "audit_logs")
     except CoderError:
         return []
     return [row for row in rows if (row.get("status_code") or 0) < 400]

@@ -103,6 +103,9 @@ class Server:
             raise self._misshapen(what, missing)
         return cast(T, row)
 
+    def shaped_rows[T](self, shape: type[T], path: str, what: str, key: str = "") -> list[T]:
+        return [self.shaped(shape, row, what) for row in self.rows(path, key)]
+
     def field[T](self, row: Any, name: str, kind: type[T], what: str) -> T:
         """Like `shaped`, for a field whose name is not fixed."""
         if type(row) is not dict or type(row.get(name)) is not kind:
@@ -140,7 +143,7 @@ class Server:
 
     def organizations(self) -> list[Organization]:
         """Those that the token may read, the default one first."""
-        rows = (self.shaped(OrganizationRow, row, "an organization") for row in self.rows("/api/v2/organizations"))
+        rows = self.shaped_rows(OrganizationRow, "/api/v2/organizations", "an organization")
         found = [Organization(row["id"], row["name"], row["is_default"]) for row in rows]
         return sorted(found, key=lambda organization: (not organization.is_default, organization.name.lower()))
 

@@ -61,10 +61,10 @@ def names_in(grants: Grants) -> Values:
 def directory(server: Server, organization: Organization, who: str) -> dict[str, str]:
     base = f"/api/v2/organizations/{segment(organization.id)}"
     if who == "users":
-        members = (server.shaped(MemberRow, row, "a member") for row in server.rows(f"{base}/members"))
+        members = server.shaped_rows(MemberRow, f"{base}/members", "a member")
         return {row["username"].lower(): row["user_id"] for row in members}
     try:
-        rows = [server.shaped(GroupRow, row, "a group") for row in server.rows(f"{base}/groups")]
+        rows = server.shaped_rows(GroupRow, f"{base}/groups", "a group")
     except CoderError as error:
         if not (lacks_route(error) or error.status == 403):  # a list is filtered by role, so 403 is for the licence
             raise

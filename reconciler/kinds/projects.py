@@ -101,7 +101,7 @@ class Projects(Kind):
     def _own(self, live: Live) -> list[ProjectRow]:
         url = self._route(live)
         live.server.get_feature(url, "a Coder with Projects, which 2.36 and 2.37 lack")
-        rows = (live.server.shaped(ProjectRow, row, "a project") for row in live.server.rows(url))
+        rows = live.server.shaped_rows(ProjectRow, url, "a project")
         return [row for row in rows if row["owner_id"] == live.server.me()["id"]]
 
     @override

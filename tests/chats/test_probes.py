@@ -1,6 +1,7 @@
 """Which models are probed, as whom, and how each fault is named."""
 
 import json
+import re
 
 import pytest
 
@@ -173,3 +174,32 @@ def test_too_many_chats_are_refused_before_the_first(deploy, run):
     write_data({"tests": {f"case-{number}": {"ask": "Hi", "runs": 10} for number in range(20)}})
     assert f"201 chats, and the most in one run is {suite.MOST_CHATS}" in run("test", code=1).stderr
     assert coder.box.chats() == []
+
+
+@pytest.mark.parametrize(
+    ("route", "name"),
+    [
+        (r"/chats", "id"),
+        (r"/chats/[\w-]{36}", "status"),
+        (r".*/messages", "messages"),
+        (r".*/messages", "role"),
+        (r".*/messages", "type"),
+        (r".*/ai-provider-keys", "has_provider_api_key"),
+    ],
+)
+def test_an_answer_that_lacks_a_field_names_it(deploy, run, route, name):
+    coder = deploy()
+    write_data(models(sonnet={}))
+    waiting = [name]
+
+    def without(value):
+        if isinstance(value, dict):
+            return {key: without(part) for key, part in value.items() if key != name}
+        return list(map(without, value)) if isinstance(value, list) else value
+
+    def once(method, path, body):
+        return without(body) if re.search(f"{route}$", path) and waiting and waiting.pop() else body
+
+    coder.box.rewrite(once)
+    assert f"without `{name}`" in run("test", code=1).output
+    assert all(chat["archived"] for chat in coder.box.chats())

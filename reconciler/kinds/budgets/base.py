@@ -56,12 +56,12 @@ def groups_of(live: Live, address: Address) -> dict[str, Group]:
     organization = live.organization(address)
 
     def read() -> dict[str, Group]:
-        rows = live.server.rows(live.server.path(GROUPS, organization))
+        rows = live.server.shaped_rows(GroupRow, live.server.path(GROUPS, organization), "a group")
         return {
             EVERYONE if row["id"] == organization.id else row["name"]: Group(
                 row["id"], {member["username"].lower(): member["id"] for member in row["members"] or ()}
             )
-            for row in (live.server.shaped(GroupRow, row, "a group") for row in rows)
+            for row in rows
         }
 
     return live.memo.once((GROUPS, organization), read)

@@ -7,14 +7,14 @@ from typing import cast, override
 
 from reconciler.base import variables
 from reconciler.base.words import listed
-from reconciler.coder.abilities import CHAT_CONFIG, OWNER_OR_AUDITOR, Need, Right
+from reconciler.coder.abilities import OWNER_OR_AUDITOR, Need, Right
 from reconciler.coder.audit import Trail
 from reconciler.coder.rows import beyond, names_of
 from reconciler.coder.server import Row, segment
 from reconciler.kinds.checks import knock_on, malformed_urls
 from reconciler.kinds.newer import lost_with, marked, outside
 from reconciler.kinds.providers import endpoint, settings
-from reconciler.kinds.providers.row import PersonalKeyRow, ProviderRow
+from reconciler.kinds.providers.row import PersonalKeyRow, ProviderRow, personal_keys_url
 from reconciler.kinds.providers.seeded import GUARDED, review_seeded
 from reconciler.kinds.providers.settings import AWS_KEYS, SETTINGS, WORKSPACE
 from reconciler.kinds.providers.spec import BEDROCK, TYPES, ProviderSpec
@@ -112,9 +112,8 @@ class Providers(Kind):
         if self.sees_all(live):
             return [self._parse(live, row) for row in live.server.rows(ROUTE)]
         # Enough for a model to name its provider. `needs` keeps this partial list from being planned.
-        prefix = live.server.path(CHAT_CONFIG).removesuffix("/chats/config")
-        keys = live.server.rows(f"{prefix}/users/me/ai-provider-keys")
-        rows = (live.server.shaped(PersonalKeyRow, key, "a user's provider")["provider"] for key in keys)
+        keys = live.server.shaped_rows(PersonalKeyRow, personal_keys_url(live.server), "a user's provider")
+        rows = (key["provider"] for key in keys)
         return [
             Found(self, ("providers", row["name"]), {"type": row["type"], "enabled": row["enabled"]}, id=row["id"])
             for row in rows

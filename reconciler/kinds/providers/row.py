@@ -2,6 +2,9 @@
 
 from typing import Any, NotRequired, TypedDict
 
+from reconciler.coder.abilities import CHAT_CONFIG
+from reconciler.coder.server import Server
+
 
 class KeyRow(TypedDict):
     id: str
@@ -50,3 +53,7 @@ class BedrockRow(SettingsRow):
 class ClaudePlatformRow(SettingsRow):
     region: str
     workspace_id: str
+
+
+def personal_keys_url(server: Server) -> str:
+    return server.path(CHAT_CONFIG).removesuffix("/chats/config") + "/users/me/ai-provider-keys"
