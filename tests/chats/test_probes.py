@@ -34,9 +34,10 @@ def test_each_fault_names_its_cause_and_field(deploy, run, version):
         "dead": ("no_answer", "providers.dead.base_url"),
         "keyless": ("missing_key", "providers.keyless.api_keys"),
     }
+    assert "provider credentials unavailable" in faults["keyless"]["said"]
     assert "a-wrong-key" not in outcome.output
     assert "[5/5]" in outcome.stderr
-    assert [(chat["archived"], list(chat["labels"])) for chat in coder.box.chats()] == [(True, ["reconciler-test"])] * 5
+    assert [(chat["archived"], list(chat["labels"])) for chat in coder.box.chats()] == [(True, ["reconciler-test"])] * 4
 
 
 def test_the_ordinary_token_only_reads_and_is_not_needed(deploy, run):

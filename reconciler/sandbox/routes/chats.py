@@ -169,6 +169,10 @@ def _model(call: Call, organization: Organization, model_id: str | None) -> Mode
         raise Refusal(400, "Invalid model_config_id: model config not found or disabled.")
     if not model.provider.usable:
         raise Refusal(400, "Invalid model_config_id: provider is not enabled for this model.")
+    provider = model.provider
+    has_key = provider.keys or provider.id in call.user.provider_keys
+    if model_id is not None and not (has_key or provider.type == "bedrock" or provider.settings is not None):
+        raise Refusal(400, "Invalid model_config_id: provider credentials unavailable for this model.")
     return model
 
 
