@@ -19,7 +19,10 @@ def bind_team_files(desired: Desired, composed: Composed) -> list[Problem]:
     """Also notes in `desired` what each file steers, since only a plan knows which secrets Coder stores."""
     problems = list(malformed_lists(composed.stacks))
     around = boundaries(composed.stacks, composed.document, desired.name)
-    for item in desired.items() if around and not problems else ():
+    if problems or not around:
+        return problems
+    problems += (problem for boundary in around.values() for problem in boundary.overrides())
+    for item in desired.items():
         if boundary := around.get(organization_of(item.address) or ""):
             problems += boundary.crossings(item)
             if steering(item.kind) and (fields := boundary.steered(item)):

@@ -1,4 +1,4 @@
-"""What an organization's own file may do with secrets. Its team may be alone in reviewing it.
+"""What an organization's own file may do with secrets, and with users' budgets. Its team may be alone in reviewing it.
 
 The file is judged by its effect: the block is merged once with it and once without, and what differs is its doing.
 """
@@ -19,8 +19,11 @@ from reconciler.resources.urls import Url
 from reconciler.yaml_text.reader import Map, mapping_at, place_of
 
 USER_OIDC = "user_oidc"
+USER_BUDGETS = "budgets.users"
+"""A user has one override in all of Coder, so it lifts their cap in other organizations too."""
+_OVERRIDES = tuple(USER_BUDGETS.split("."))
 _AUTH_TYPE, _PREVIOUSLY = "auth_type", "previously"
-_ENTRY = rf"{VARIABLE_PREFIX}[A-Z0-9_*]+|{USER_OIDC}"
+_ENTRY = rf"{VARIABLE_PREFIX}[A-Z0-9_*]+|{USER_OIDC}|{re.escape(USER_BUDGETS)}"
 
 
 @cache
@@ -44,8 +47,14 @@ def _unlisted(stack: Stack, item: Declared, names: Iterable[str] | None = None) 
     return [name for name in used if not any(fnmatchcase(name, entry) for entry in stack.wiring.get(VARIABLES, ()))]
 
 
+def _allows_overrides(stack: Stack) -> bool:
+    return USER_BUDGETS in stack.wiring.get(VARIABLES, ())
+
+
 def reserved(stack: Stack, item: Declared, inner: Address) -> bool:
     """Whether the organization's file may not write this key of the object, or with no key the whole of it."""
+    if item.address[2:4] == _OVERRIDES:
+        return not _allows_overrides(stack)
     steers = not inner or inner[0] in steering(item.kind)
     return bool(_unlisted(stack, item, None if steers else inner[:1]))
 
@@ -64,9 +73,11 @@ def malformed_lists(stacks: dict[str, Stack]) -> Iterator[Problem]:
 class Boundary:
     """Around one organization that has a file. `block` is the result of all its layers."""
 
-    def __init__(self, stack: Stack, block: Map, root: str) -> None:
+    def __init__(self, name: str, stack: Stack, block: Map, root: str) -> None:
         assert stack.file
         self.stack, self.block, self.root, self.file = stack, block, root, stack.file.file
+        self.address, self._written = (ORGANIZATIONS, name), stack.file.block
+        self._where = f"`{format_address((*self.address, VARIABLES))}` in {root}"
 
     @cached_property
     def _without_file(self) -> Map:
@@ -86,28 +97,37 @@ class Boundary:
             names.add(item.kind.key_field)
         return frozenset(names - {_PREVIOUSLY})
 
+    def overrides(self) -> Iterator[Problem]:
+        ours, theirs = (mapping_at(block, *_OVERRIDES) for block in (self.block, self._without_file))
+        if ours != theirs and not _allows_overrides(self.stack):
+            outer, inner = _OVERRIDES
+            yield Problem(
+                f"{format_address((*self.address, *_OVERRIDES))}: {self.file} may not set this, since a user's "
+                f"override counts in every organization. To allow that, list {USER_BUDGETS} under {self._where}.",
+                place_of(self._written.get(outer), inner, place_of(self._written, outer)),
+            )
+
     def crossings(self, item: Declared) -> Iterator[Problem]:
         if not (foreign := _unlisted(self.stack, item)):
             return
         block = mapping_at(self.block, *item.address[2:])
-        where = f"`{format_address((*item.address[:2], VARIABLES))}` in {self.root}"
         decided = self.decided(item, (*item.kind.fields, _AUTH_TYPE))
         naming = [name for name in decided if _unlisted(self.stack, item, [name])]
         for name in naming:
             used = listed(_unlisted(self.stack, item, [name]))
-            message = f"{self.file} may not use {used}. To allow that, list it under {where}."
+            message = f"{self.file} may not use {used}. To allow that, list it under {self._where}."
             yield Problem(f"{item.name}.{name}: {message}", place_of(block, name, item.place))
         for name in () if naming else self.decided(item, steering(item.kind)):
             message = (
                 f"{self.file} may not set `{name}`, since the object gets {listed(foreign)} from another file. "
-                f"Write `{name}` in {self.root}, or list the secret under {where}."
+                f"Write `{name}` in {self.root}, or list the secret under {self._where}."
             )
             yield Problem(f"{item.name}: {message}", place_of(block, name, item.place))
 
 
 def boundaries(stacks: dict[str, Stack], document: Map, root: str) -> dict[str, Boundary]:
     return {
-        name: Boundary(stack, mapping_at(document, ORGANIZATIONS, name), root)
+        name: Boundary(name, stack, mapping_at(document, ORGANIZATIONS, name), root)
         for name, stack in stacks.items()
         if stack.file
     }

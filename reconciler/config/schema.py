@@ -60,7 +60,10 @@ _WIRING: dict[str, Schema] = {
     EXTENDS: {"description": "The baselines that it starts from, in order.", "anyOf": [{"type": "string"}, _STRINGS]},
     FILE: {"description": "A YAML file that holds this block. Keys beside it win.", "type": "string"},
 }
-_VARIABLES = {"description": "The variables that its file may use, and user_oidc if it may use that.", **_STRINGS}
+_VARIABLES = {
+    "description": "The variables that its file may use, and user_oidc or budgets.users if it may set that.",
+    **_STRINGS,
+}
 
 
 class _Generator(GenerateJsonSchema):

@@ -325,3 +325,27 @@ def test_a_base_from_before_the_boundary_still_loads(start, run):
     result = run("plan", "--base", base, "--format", "json")
 
     assert actions(result) == {"organizations.default.mcp_servers.mine": "create"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "budgets: {users: {member: {limit: 900}}}",
+        "budgets: {users: {auditor: {limit: none}}}",
+        "budgets: {users: {auditor: {group: team}}}",
+        "budgets: {users: {auditor: null}}",
+        "budgets: null",
+    ],
+)
+def test_it_sets_a_user_budget_only_if_that_is_listed(run, text):
+    write("budgets: {users: {auditor: {limit: 5}}}", "baseline.yaml")
+    write("budgets: {groups: {Everyone: {limit: 50}}}", "team.yaml")
+    run("validate")
+    write(text, "team.yaml")
+    assert run("validate", code=1).stderr == (
+        "Error: team.yaml:1: organizations.default.budgets.users: team.yaml may not set this, since a user's override "
+        "counts in every organization. To allow that, list budgets.users under `organizations.default.variables` in "
+        "coder-agents.yaml.\n"
+    )
+    edit("[RECONCILER_TEAM_*]", "[RECONCILER_TEAM_*, budgets.users]")
+    run("validate")
