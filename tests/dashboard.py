@@ -2,7 +2,6 @@
 
 import httpx
 
-USERS = ("owner", "org-admin", "auditor", "member")
 SETTING_DEFAULTS = {
     "workspace-ttl": {"workspace_ttl_ms": 0},
     "retention-days": {"retention_days": 30},

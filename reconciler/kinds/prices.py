@@ -91,9 +91,18 @@ class ModelPrices(Kind):
             raise live.server.unsupported("Coder 2.37 or later")
         require_licence(live.server)
         rows = live.server.rows(live.server.path(PRICES) + PRICES.probe)
+        custom = [row for row in rows if row.get("source") != "default"]
+        by_key = {item.key: item for item in (self._parse(live, row) for row in custom if not row.get("provider_id"))}
         # A price for one configured provider, which some servers have, has the same type and model as the general one.
-        ours = (row for row in rows if row.get("source") != "default" and not row.get("provider_id"))
-        items = [self._parse(live, row) for row in ours]
+        for row in (row for row in custom if row.get("provider_id")):
+            live.server.shaped(PriceRow, row, "a price")
+            key, provider = f"{row['provider']}/{row['model']}", row["provider_id"]
+            remark = f"Coder has a price for this model on the provider {provider} alone. That one is not managed."
+            if key not in by_key:  # under another key, so that a file can still declare the general one
+                key = f"{key} on {provider}"
+            item = by_key.get(key) or Found(self, (self.path[0], key), {}, id=key, foreign=True)
+            by_key[key] = replace(item, remarks=(*item.remarks, remark))
+        items = list(by_key.values())
         stays = ("Coder cannot delete a price, so it stays.",)
         return [replace(item, remarks=(*item.remarks, *stays)) if live.destroying else item for item in items]
 

@@ -167,12 +167,17 @@ def test_prices_beyond_this_release_are_left_out_of_an_import(start, run):
     def more(method, path, body):
         if not (path.endswith("model-prices") and isinstance(body, list)):
             return body
-        return [*body, body[0] | {"provider": "newer"}, body[0] | {"provider_id": "an-id", "input_price": 9}]
+        own = body[0] | {"provider_id": "an-id", "input_price": 9}
+        return [*body, body[0] | {"provider": "newer"}, own, own | {"model": "o3"}]
 
     coder.box.rewrite(more)
-    assert "newer/gpt-5" in run("import").stderr
+    said = run("import").stderr
+    remark = "Coder has a price for this model on the provider an-id alone. That one is not managed."
+    assert "newer/gpt-5" in said
+    assert f'model_prices."openai/gpt-5": {remark}' in said
+    assert f'model_prices."openai/o3 on an-id": {remark}' in said
     assert yaml.safe_load(Path("coder-agents.yaml").read_text())["model_prices"] == {"openai/gpt-5": {"input": 1}}
-    assert run("plan").stdout == "No changes.\n"
+    assert run("plan").stdout == f'Warnings:\n  model_prices."openai/gpt-5": {remark}\n\nNo changes.\n'
 
 
 @pytest.mark.parametrize(
