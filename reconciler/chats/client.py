@@ -61,7 +61,7 @@ class ChatClient(Client):
             raise
 
     def find_lost(self) -> None:
-        """A chat whose creation got no answer, or none with an id, may be running all the same. Its label gives it away."""
+        """A chat whose id never came may be running all the same. Its label gives it away."""
         for chat in self.request("GET", f"{self.route}?label={LABEL}:{self.run_id}&limit=500") if self._unsure else ():
             if (chat.get("labels") or {}).get(LABEL) == self.run_id and not chat.get("parent_chat_id"):
                 self._adopt(chat)

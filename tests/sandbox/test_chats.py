@@ -1,5 +1,6 @@
 import pytest
 
+from reconciler.base.errors import CoderError
 from reconciler.sandbox import FOREVER, Failure, Reply, ToolCall
 from tests.dashboard import Dashboard
 from tests.sandbox.helpers import CODER, EXPERIMENTAL, V2, column, refusal
@@ -80,14 +81,24 @@ def test_a_script_sees_the_assembled_prompt_and_the_forced_servers(box, chats):
         ({"api_keys": ["sk-wrong", "sk-right"]}, "big", ("waiting", None, None)),
         ({"api_keys": ["sk-right"]}, "misspelt", ("error", "generic", 404)),
         ({"api_keys": ["sk-right"], "base_url": "https://llm.invalid/v1"}, "big", ("running", None, None)),
-        ({}, "big", ("running", None, None)),
-        ({"type": "openai-compat"}, "big", ("waiting", None, None)),
     ],
 )
 def test_the_default_model_fails_by_convention(chats, provider, model, expected):
     chats.dashboard.add_provider("other", **provider)
 
     assert chats.outcome(model_config_id=chats.dashboard.add_model(model, "other")["id"]) == expected
+
+
+@pytest.mark.parametrize(("provider", "status"), [({}, "running"), ({"type": "openai-compat"}, "waiting")])
+def test_without_a_key_only_the_default_model_starts(box, chats, provider, status):
+    other = chats.dashboard.add_provider("other", **provider)
+    model = chats.dashboard.add_model("keyless", "other", is_default=True)["id"]
+
+    assert chats.outcome() == (status, None, None)
+    with pytest.raises(CoderError, match=r"400.*provider credentials unavailable"):
+        chats.start(model_config_id=model)
+    box.call("PUT", f"{V2}/users/me/ai-provider-keys/{other['id']}", {"api_key": "sk-mine"}, "tester")
+    assert chats.outcome(model_config_id=model) == ("waiting", None, None)
 
 
 def test_a_personal_key_hides_a_wrong_central_one(box, chats):
