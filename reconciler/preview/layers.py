@@ -26,6 +26,7 @@ class Layers(NamedTuple):
     deployment_prompt: Text | None = None
     organization_prompt: Text | None = None
     project_instructions: Text | None = None
+    organization_skills: Sequence[Text] = ()
     personal_skills: Sequence[Text] = ()
     project_skills: Sequence[Text] = ()
     notes: Sequence[str] = ()

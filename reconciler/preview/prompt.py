@@ -53,9 +53,10 @@ def _instructions(resources: list[Resource]) -> Part | None:
 
 
 def _skill_index(workspace: list[Resource], layers: Layers) -> Part | None:
+    stored = {"personal": layers.personal_skills, "org": layers.organization_skills, "project": layers.project_skills}
     listed = [
         (scope, content.source, parse_stored_skill(content.text))
-        for scope, contents in (("personal", layers.personal_skills), ("project", layers.project_skills))
+        for scope, contents in stored.items()
         for content in contents
     ]
     listed += [("workspace", file.source.rpartition("/")[0] or ".", file.skill) for file in workspace if file.skill]

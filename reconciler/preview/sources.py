@@ -10,6 +10,8 @@ from reconciler.coder.server import Server
 from reconciler.coder.skills import SkillError, parse_stored_skill
 from reconciler.config.desired import Desired
 from reconciler.engine.scope import DEFAULT, Scope
+from reconciler.kinds.access import ACCESS, EVERYONE, OPEN
+from reconciler.kinds.organization_skills import ORGANIZATION_SKILLS
 from reconciler.kinds.projects import INSTRUCTIONS, PROJECTS
 from reconciler.kinds.prompts import INCLUDE_DEFAULT, ORGANIZATION_PROMPT, SYSTEM_PROMPT
 from reconciler.kinds.skills import PERSONAL_SKILLS, PROJECT_SKILLS, invocable
@@ -42,6 +44,7 @@ class _Sources:
             deployment_prompt=self._text(system),
             organization_prompt=self._text(self._prompt(ORGANIZATION_PROMPT.section_at(organization))),
             project_instructions=self._text(project, INSTRUCTIONS),
+            organization_skills=self._skills(ORGANIZATION_SKILLS.section_at(organization)),
             personal_skills=self._skills(PERSONAL_SKILLS.section_at(())),
             project_skills=self._skills(PROJECT_SKILLS.section_at(project.address)) if project else (),
         )
@@ -119,10 +122,21 @@ class _Sources:
         if hidden:
             names = listed(sorted(item.key for item in hidden))
             self.notes.append(f"Left out of {format_address(section.address)}, as disabled or manual only: {names}.")
-        shown: list[Item] = [item for item in declared or () if item not in hidden]
+        shown = self._granted(section, [item for item in declared or () if item not in hidden])
         if self.coder:
             shown += filter(self._parses, self.coder.with_text(item for item in others if item not in hidden))
         return [Text(self._source(item, section.address), item.values["text"]) for item in shown]
+
+    def _granted(self, section: Section, declared: list[Item]) -> list[Item]:
+        """Those that `access` does not keep from the token's user. Coder has done this to the live list already."""
+        restricted = (item for item in declared if EVERYONE not in item.values.get(ACCESS, OPEN)["groups"])
+        verdicts = {item: self.coder.gets(item) if self.coder else None for item in restricted}
+        name = format_address(section.address)
+        if denied := sorted(item.key for item, gets in verdicts.items() if gets is False):
+            self.notes.append(f"Left out of {name}, as `access` leaves this token's user out: {listed(denied)}.")
+        if unsure := sorted(item.key for item, gets in verdicts.items() if gets is None):
+            self.notes.append(f"Shown of {name}, though `access` gives them only to some users: {listed(unsure)}.")
+        return [item for item in declared if verdicts.get(item) is not False]
 
     def _parses(self, skill: Item) -> bool:
         """A newer Coder may store a skill that breaks the rules known here."""

@@ -59,7 +59,7 @@ def test_the_file_alone(run):
         "Left out of personal_skills, as disabled or manual only: mine.",
         "Left out of organizations.default.projects.Billing.skills, as disabled or manual only: "
         "button, manual and off.",
-        "Not shown, since only Coder has them: the built-in prompt.",
+        "Not shown, since only Coder has them: the built-in prompt and organizations.default.skills.",
         "Nothing was read from Coder. No Coder deployment is set. Run `coder login`, or set CODER_URL and "
         "CODER_SESSION_TOKEN.",
     ]
@@ -188,7 +188,10 @@ def test_an_organization_that_only_the_server_has(run, start):
     write_data({"organizations": {"soon": {"system_prompt": {"text": "Soon."}}}})
     result = run("preview")
     assert parts(result)["Organization prompt"][1] == "Soon."
-    assert notes(result) == ["Coder has no organization soon that this token can see."]
+    assert notes(result) == [
+        "Not shown, since only Coder has them: organizations.soon.skills.",
+        "Coder has no organization soon that this token can see.",
+    ]
 
 
 def test_a_token_that_may_not_read_the_prompt(run, start):
@@ -226,3 +229,55 @@ def test_without_a_file_or_credentials_nothing_slow_is_imported():
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "reconciler.operations.preview" in done.stderr
     assert not re.findall(r"pydantic|httpx|jinja2", done.stderr)
+
+
+def index(result):
+    return [line[2:].partition(":")[0] for line in parts(result)["Skill index"] if line[0] == "-"]
+
+
+def organization_skills():
+    own = skills("open", "off", "named", "theirs")
+    own["off"]["enabled"] = False
+    own["named"]["access"], own["theirs"]["access"] = {"users": ["member"]}, {"users": ["auditor"]}
+    return {"organizations": {"default": {"skills": own}}}
+
+
+def test_organization_skills_in_the_file(run):
+    write_data(organization_skills() | {"personal_skills": skills("open")})
+    result = run("preview")
+    assert index(result) == ["named", "personal/open", "org/open", "theirs"]
+    assert notes(result)[:2] == [
+        "Left out of organizations.default.skills, as disabled or manual only: off.",
+        "Shown of organizations.default.skills, though `access` gives them only to some users: named and theirs.",
+    ]
+
+
+def test_organization_skills_go_by_the_user(run, start):
+    coder = start("main")
+    write_data(organization_skills())
+    assert index(run("preview")) == ["named", "open", "theirs"]
+    result = run("preview", env=coder.token("member"))
+    assert index(result) == ["named", "open"]
+    assert "Left out of organizations.default.skills, as `access` leaves this token's user out: theirs." in notes(
+        result
+    )
+    run("apply", "--auto-approve")
+    write_data({})
+    assert index(run("preview")) == ["named", "open", "theirs"]
+    assert index(run("preview", env=coder.token("member"))) == ["named", "open"]
+
+
+@pytest.mark.parametrize(("group", "shown"), [("ours", ["open", "shared"]), ("others", ["open"])])
+def test_an_organization_skill_for_a_group(run, start, group, shown):
+    coder = start("main")
+    coder.box.add_group("coder", "ours", members=["member"])
+    coder.box.add_group("coder", "others", members=["auditor"])
+    own = skills("open", "shared")
+    own["shared"]["access"] = {"groups": [group]}
+    write_data({"organizations": {"default": {"skills": own}}})
+    assert index(run("preview", env=coder.token("member"))) == shown
+
+
+def test_nothing_is_said_of_organization_skills_on_a_server_without_them(run, start):
+    start("2.37")
+    assert "skills" not in " ".join(notes(run("preview")))
