@@ -1,4 +1,5 @@
 import os
+import signal
 from contextlib import ExitStack
 
 import click
@@ -16,6 +17,8 @@ REAL_URL = os.environ.get(disposable.URL_VARIABLE)
 
 
 def pytest_configure(config):
+    # A shell starts a background job with SIGINT ignored, and the commands that tests interrupt would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     config.addinivalue_line("markers", f"real: runs on the Coder that {disposable.URL_VARIABLE} names")
     if REAL_URL:
         try:

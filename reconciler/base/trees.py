@@ -33,15 +33,12 @@ def leaves(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
         yield path, value
 
 
-def differences(old: dict[str, Any], new: dict[str, Any]) -> list[Difference]:
+def differences(old: Any, new: Any) -> list[Difference]:
     """In the keys' order. A list differs as a whole, as does a mapping that is gone. A new one gives its leaves."""
-    if not (old and new):
-        paths: list[list[Any]] = [[key] for key in old | new]
-    elif same(old, new):
-        return []
-    else:
-        tree = DeepDiff(old, new, view="tree", threshold_to_diff_deeper=0, ignore_private_variables=False)
-        paths = [level.path(output_format="list") for levels in tree.values() for level in levels]
+    paths: list[list[Any]] = [[]]
+    if isinstance(old, dict) and isinstance(new, dict):
+        keys = (key for key in old | new if not same(old.get(key, MISSING), new.get(key, MISSING)))
+        paths = [[key, *path] for key in keys for path in _inside(old.get(key), new.get(key))]
     found = dict(_located(old, new, path) for path in paths)
     return [
         Difference(leaf, before, value)
@@ -49,6 +46,14 @@ def differences(old: dict[str, Any], new: dict[str, Any]) -> list[Difference]:
         if not same(before, after)
         for leaf, value in (leaves(after, path) if before is MISSING else [(path, after)])
     ]
+
+
+def _inside(old: Any, new: Any) -> list[list[Any]]:
+    """Only two mappings that differ are worth loading deepdiff for."""
+    if not (isinstance(old, dict) and isinstance(new, dict)):
+        return [[]]
+    tree = DeepDiff(old, new, view="tree", threshold_to_diff_deeper=0, ignore_private_variables=False)
+    return [level.path(output_format="list") for levels in tree.values() for level in levels]
 
 
 def _located(old: Any, new: Any, path: list[Any]) -> tuple[tuple[int, ...], Difference]:

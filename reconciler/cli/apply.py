@@ -24,7 +24,7 @@ lazy from reconciler.render.output import Output
 @options.record
 @click.option("--overwrite-drift", is_flag=True, help="Revert every dashboard edit that would be held.")
 @options.addresses("--overwrite", "overwrite", "Revert the dashboard's edits to this object. Repeatable.")
-@options.addresses("--allow-delete", "allow_delete", "Release a held delete. Repeatable.")
+@options.addresses("--allow-delete", "allow_delete", "Allow a held delete. Repeatable.")
 @options.rotate
 @click.option("--test", is_flag=True, help="Then run the file's tests, and probe the models that this affected.")
 @options.output_format
@@ -57,6 +57,8 @@ def command(
     """
     if file and (targets or base is not None or record or overwrite_drift or overwrite or allow_delete or rotate):
         raise click.UsageError("A saved plan is applied as it is. Give --target, --base or --rotate to `plan`.")
+    if overwrite and base is None and not record:
+        raise click.UsageError("--overwrite needs --base or --record. Without one, every dashboard edit is reverted.")
     if file and test:
         raise click.UsageError("--test needs the configuration. Apply the saved plan, then run `reconciler test`.")
 

@@ -24,7 +24,7 @@ from reconciler.resources.live import Live
 lazy from reconciler.base.trees import differences
 
 # A small plan runs in order, so a failure leaves the least behind. Waiting would save little.
-ONE_AT_A_TIME_UP_TO = 10
+ONE_AT_A_TIME_UP_TO = 5
 MOST_AT_ONCE = 24
 MOST_IN_ONE_SECTION = 10  # they take turns on a lock in Coder, each holding a database connection
 REFUSED = (400, 403, 404, 409, 413, 422)

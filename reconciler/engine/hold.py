@@ -47,14 +47,14 @@ def _flag(flag: str, change: Change) -> str:
 
 
 def _unseen_delete(change: Change) -> str:
-    return "" if change.want else f"Nobody saw this delete. Release it with {_flag('--allow-delete', change)}."
+    return "" if change.want else f"Nobody saw this delete. Allow it with {_flag('--allow-delete', change)}."
 
 
 def _judge(base: Base, pair: Pair, change: Change) -> tuple[Origin, str]:
     """The origin, and why an unattended apply would hold it."""
     want, have, record = change.want, change.have, base.history.record
     applied = [values for values in pair.earlier if values is not None]
-    release = f"Release it with {_flag('--overwrite', change)}, or all such with --overwrite-drift."
+    release = f"Revert it with {_flag('--overwrite', change)}, or all such with --overwrite-drift."
     if not have:
         return ("git", "") if None in pair.earlier else ("drift", f"It was deleted in the dashboard. {release}")
     if want:

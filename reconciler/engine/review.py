@@ -57,7 +57,9 @@ def review(seen: Observation, found: Diff) -> Plan:
         skipped=found.skipped,
         kept=found.kept,
         released=list(released(base, desired, seen.scope)) if base else (),
-        new_variables=sorted(set(desired.variables()) - set(base.file.variables())) if base else (),
+        new_variables=sorted(set(desired.variables()) - set(base.file.variables()))
+        if base and not options.writing
+        else (),
         owner=server.me()["username"] if any(section.kind.personal for section in seen.sections) else None,
     )
     return with_rules(plan, seen)
@@ -147,9 +149,9 @@ def _unsendable(change: Change) -> Iterator[Finding]:
 
 
 def _destinations(seen: Observation, changes: Sequence[Change]) -> Iterator[Destination]:
-    """With a base, a variable that is new to an object is announced even if this run does not send it."""
+    """With a base, a variable that is new to an object is announced in a plan even if it is not sent yet."""
     changed = {change.address for change in changes}
-    pairs = seen.pairs.values() if seen.base else ()
+    pairs = seen.pairs.values() if seen.base and not seen.options.writing else ()
     quiet = (Change(p.want, p.have) for p in pairs if p.want and p.address not in changed and p.want.variables())
     for change in (*changes, *quiet):
         if not change.held:

@@ -13,6 +13,7 @@ from reconciler.config.files import Files
 from reconciler.config.layers import compose, environments_of, read_main
 from reconciler.config.load import load_from
 from reconciler.config.stacks import Stack
+from reconciler.config.yaml_reader import Map
 from reconciler.fold.edits import Fold
 from reconciler.yaml_editor.editor import edited
 from reconciler.yaml_editor.source import Source
@@ -51,18 +52,21 @@ class Draft(Files):
         return data
 
     @cached_property
+    def _main(self) -> tuple[Map, list[Problem]]:
+        problems: list[Problem] = []
+        return read_main(self, problems), problems
+
+    @cached_property
     def declared(self) -> dict[str | None, Desired]:
         """For each environment, this one first."""
-        problems: list[Problem] = []
-        main = read_main(self, problems)
+        main, problems = self._main
         names = dict.fromkeys([self.environment, *environments_of(main)])
         return {name: load_from(self, main, name, list(problems), bound=True) for name in names}
 
     @cached_property
     def stacks(self) -> dict[str | None, dict[str, Stack]]:
         """For each environment, the layers of each organization."""
-        main = read_main(self, [])
-        return {name: compose(main, name, self, []).stacks for name in self.declared}
+        return {name: compose(self._main[0], name, self, []).stacks for name in self.declared}
 
     @property
     def desired(self) -> Desired:

@@ -111,10 +111,8 @@ class Proposer:
                 values = {name: value for name, value in item.values.items() if name not in names}
                 after = replace(item, values=values | self._live_values(declared, have, names))
                 self._check_no_secret(after.values.values(), item.values.values())
-                edits = differences({item.key: item.block()}, {item.key: after.block()})
-                writes = [
-                    self.placer.change(after, edit._replace(path=item.address[:-1] + edit.path)) for edit in edits
-                ]
+                edits = differences(item.block(), after.block())
+                writes = [self.placer.change(after, edit._replace(path=item.address + edit.path)) for edit in edits]
             except Unfoldable as refusal:
                 self.refused.setdefault(change, []).append(str(refusal))
                 continue

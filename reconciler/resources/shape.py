@@ -46,6 +46,8 @@ class Shape:
     uses_field = ""
     relies_with: tuple[str, ...] = ()
     """Other fields whose change also needs the used object."""
+    never_cleared: tuple[str, ...] = ()
+    """Fields that Coder cannot make empty again."""
     falls_back = False
     """Whether Coder points it elsewhere when the used object is deleted."""
     vital: tuple[str, ...] = ("enabled",)

@@ -51,7 +51,7 @@ def test_a_typo_fix_never_undoes_an_emergency_fix(coder, merge):
     coder.delete_server("gone")
     fixed = servers(wiki={"description": "Typo"}, docs={"description": "Typo"}, gone={})
     output = merge(fixed, code=2).stdout
-    assert f"It was edited in the dashboard. Release it with --overwrite {SERVERS}.wiki, or all such" in output
+    assert f"It was edited in the dashboard. Revert it with --overwrite {SERVERS}.wiki, or all such" in output
     assert "It was deleted in the dashboard" in output
     assert {slug: (row["enabled"], row["description"]) for slug, row in coder.servers().items()} == {
         "docs": (True, "Typo"),
@@ -352,3 +352,9 @@ def test_following_renames_takes_work_in_step_with_the_commits(coder, merge, run
     assert pairings(10) * 3 >= pairings(20)
     merge(None)
     assert list(coder.servers()) == ["b"]
+
+
+def test_overwriting_one_object_needs_a_base(coder, run):
+    write_data(servers(wiki={}))
+    assert "needs --base or --record" in run("apply", "--auto-approve", "--overwrite", SERVERS, code=1).stderr
+    assert coder.writes == []

@@ -64,7 +64,7 @@ def test_a_users_edits_stay_byte_for_byte(run, behind, start, newline):
     APPLY.chmod(0o664)
     (FOLDER / "coder-agents-import.yml").unlink()
     run("init", "--update")
-    last = "secrets.CODER_SESSION_TOKEN }}" + newline
+    last = "secrets.CODER_TEST_TOKEN }}" + newline
     assert APPLY.read_bytes().decode() == before.replace(last, f"{last}          {LINE}{newline}")
     assert APPLY.stat().st_mode & 0o777 == 0o664
     assert not (FOLDER / "coder-agents-import.yml").exists()

@@ -33,7 +33,7 @@ def test_from_pull_request_to_closed_issue(coder, runner, hub):
     (issue,) = hub.issues
     assert found.outputs["issue"] == issue["html_url"]
     assert "Never deploy on a Friday." in issue["body"]
-    assert "changed by owner at 20" in issue["body"]
+    assert "changed in the dashboard by owner at 20" in issue["body"]
 
     imported = runner.run("import", event="workflow_dispatch")
     assert imported.outputs["pull-request"] == hub.pulls[-1]["html_url"]

@@ -17,8 +17,6 @@ from reconciler.engine.references import live_users
 from reconciler.engine.scope import target_flags
 from reconciler.engine.undo.entry import Entry, Run
 from reconciler.engine.undo.withholding import Withheld
-from reconciler.kinds.memories import MEMORIES
-from reconciler.kinds.models.kind import MODELS
 from reconciler.kinds.registry import kind_at
 from reconciler.resources.change import Change
 from reconciler.resources.fields import Stub
@@ -28,9 +26,6 @@ from reconciler.resources.kind import kind_of
 from reconciler.resources.secrets import UNKNOWN, Headers, KeyPool
 from reconciler.resources.shape import OTHERS, Section, Undeclared, Values
 from reconciler.resources.urls import WithVariables
-
-_NEVER_CLEARED = {(MODELS, "display_name")}
-_NEVER_EDITED = {MEMORIES}  # an update deletes it first, and may get no further
 
 
 class Captured(NamedTuple):
@@ -62,11 +57,16 @@ class _Capture:
         gone = [change.have for change in deletes if change.have]
         entries = {have.address: self._deleted(have) for have in self._with_contents(gone)}
         for have, names in self._touched(deletes):
-            entries[have.address] = self._deleted(have) if have.kind in _NEVER_EDITED else self._changed(have, names)
+            entries[have.address] = self._deleted(have) if self._is_made_anew(have) else self._changed(have, names)
         entries |= {change.address: self._created(change) for change in self._removable()}
         kept = {address: self._sealed(address, entry) for address, entry in entries.items() if entry}
         needed = sorted(self.variables | self.withheld.variables)
         return Captured(kept, self.withheld, list(dict.fromkeys(self.lasting)), needed)
+
+    def _is_made_anew(self, have: Found) -> bool:
+        """Then the update deletes it first, and may get no further."""
+        change = self.changes.get(have.address)
+        return change is not None and any(not finding.values for finding in change.interim)
 
     def _with_contents(self, gone: list[Found]) -> list[Found]:
         inside: list[Found] = []
@@ -138,7 +138,7 @@ class _Capture:
             self.lasting.append(Note(have.name, f"{listed(pointing)}: {why}{instead}"))
             self.staying |= set() if values else {have.address}
             names = [name for name in names if name not in pointing]
-        for name in [name for name in names if (kind, name) in _NEVER_CLEARED and not have.values[name]]:
+        for name in [name for name in names if name in kind.never_cleared and not have.values[name]]:
             self.lasting.append(Note(have.name, f"its empty {name}: Coder cannot clear one"))
             names.remove(name)
 
@@ -158,7 +158,7 @@ class _Capture:
         for name in headers:
             if not any(self._written(have.address, name)):
                 return f"Coder never showed its {name}"
-        if change and change.found(Sort.IRREVERSIBLE) and not headers:
+        if change and change.found(Sort.IRREVERSIBLE):
             return "Coder would not take it back"
         return self._dead_reference(have) if have.kind.uses_field in anew else ""
 

@@ -33,7 +33,7 @@ from reconciler.kinds.newer import lost_with, marked, outside
 from reconciler.kinds.shareable import Shareable
 from reconciler.resources.change import Change
 from reconciler.resources.fields import NAMES, TREE, Verdict
-from reconciler.resources.finding import Finding, irreversible, lasting, note, refusal
+from reconciler.resources.finding import Finding, lasting, note, refusal
 from reconciler.resources.item import Declared, Found, Item
 from reconciler.resources.kind import Credential, Use
 from reconciler.resources.live import Live
@@ -250,8 +250,6 @@ class McpServers(Shareable):
                 yield note(f"Agents are now offered {listed(undenied)}.")
         if _ends_sign_ins(change):
             yield lasting("users' sign-ins to OAuth servers")
-        if before.get("auth_type") == "custom_headers" != after.get("auth_type"):
-            yield irreversible()
 
     @override
     def credentials(self, values: Values) -> Iterable[Credential]:

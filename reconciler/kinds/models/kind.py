@@ -67,6 +67,7 @@ class Models(Shareable):
     uses = PROVIDERS
     uses_field = "provider"
     relies_with = ("model",)
+    never_cleared = ("display_name",)
     vital = ("enabled", "provider", "model", CONFIG)
     family = abilities.MODELS
     families = (family, abilities.CHAT_CONFIG)
