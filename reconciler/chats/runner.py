@@ -10,6 +10,7 @@ from itertools import count as counter
 
 from reconciler.base.address import format_address
 from reconciler.base.errors import CoderError
+from reconciler.base.signals import handling
 from reconciler.base.terminal import say, visible_line
 from reconciler.base.threads import concurrently
 from reconciler.base.words import count
@@ -112,14 +113,8 @@ def _blank(check: Check) -> Result:
 @contextmanager
 def _noting_signals() -> Iterator[list[int]]:
     """No exception is raised, so that a second signal, as a cancelled CI job gets, cannot cut the clean-up short."""
-    names = ("SIGINT", "SIGTERM", "SIGHUP") if threading.current_thread() is threading.main_thread() else ()
-    numbers = [
-        number for number in signal.Signals if number.name in names and signal.getsignal(number) != signal.SIG_IGN
-    ]
+    stops = (number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP"))
+    heeded = [number for number in stops if signal.getsignal(number) != signal.SIG_IGN]
     received: list[int] = []
-    earlier = {number: signal.signal(number, lambda which, _: received.append(which)) for number in numbers}
-    try:
+    with handling(heeded, lambda number, _: received.append(number)):
         yield received
-    finally:
-        for number, handler in earlier.items():
-            signal.signal(number, handler)

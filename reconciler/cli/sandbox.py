@@ -5,6 +5,7 @@ lazy from contextlib import suppress
 
 import click
 
+lazy from reconciler.base.signals import handling
 lazy from reconciler.sandbox import Sandbox
 
 _EXPORTED_TOKENS = {
@@ -44,16 +45,11 @@ def command(
 
     box = Sandbox(coder_version, organizations, latency_ms, port, experiments, licensed=not unlicensed)
     # SIGINT too, because a shell starts a background job with it ignored.
-    previous = {stop: signal.signal(stop, signal.default_int_handler) for stop in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        with suppress(KeyboardInterrupt), box:
-            exports = {variable: box.tokens[user] for variable, user in _EXPORTED_TOKENS.items()}
-            exports |= {"CODER_URL": box.url, "CODER_SESSION_TOKEN": box.tokens["owner"]}
-            click.echo(f"A stand-in for Coder {coder_version} is at {box.url}. Press Ctrl-C to stop it.", err=True)
-            click.echo("\n".join(f"export {name}={shlex.quote(value)}" for name, value in exports.items()))
-            while True:
-                time.sleep(1)
-                box.requests.clear()  # nobody reads the log here, and it would only grow
-    finally:
-        for stop, handler in previous.items():
-            signal.signal(stop, handler)
+    with handling([signal.SIGINT, signal.SIGTERM]), suppress(KeyboardInterrupt), box:
+        exports = {variable: box.tokens[user] for variable, user in _EXPORTED_TOKENS.items()}
+        exports |= {"CODER_URL": box.url, "CODER_SESSION_TOKEN": box.tokens["owner"]}
+        click.echo(f"A stand-in for Coder {coder_version} is at {box.url}. Press Ctrl-C to stop it.", err=True)
+        click.echo("\n".join(f"export {name}={shlex.quote(value)}" for name, value in exports.items()))
+        while True:
+            time.sleep(1)
+            box.requests.clear()  # nobody reads the log here, and it would only grow
