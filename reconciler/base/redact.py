@@ -22,6 +22,7 @@ from reconciler.base.secret_forms import (
     text_credentials,
     url_credentials,
 )
+from reconciler.base.words import slug
 
 VARIABLE_PREFIX = "RECONCILER_"
 SESSION_VARIABLE = "CODER_SESSION_TOKEN"
@@ -80,7 +81,7 @@ def spellings(secret: str) -> set[str]:
 
 def _guises(secret: str) -> set[str]:
     """Also as part of an alias, which is made from a name in lower case."""
-    alias = re.sub(r"[^a-z0-9]+", "-", secret.lower()).strip("-")
+    alias = slug(secret)
     return spellings(secret) | ({alias} if is_token_like(secret) and len(alias) >= SHORT else set())
 
 

@@ -7,8 +7,7 @@ lazy from urllib.parse import unquote
 
 HIDDEN = "***"
 
-URL = re.compile(r"((?:[A-Za-z][A-Za-z0-9+.-]*:)?//|)(?:([^/?#]*)@)?([^/?#]*)([^?#]*)(.*)", re.DOTALL)
-"""Splits any text at all into scheme, user info, host, path, and query with fragment."""
+_URL = re.compile(r"((?:[A-Za-z][A-Za-z0-9+.-]*:)?//|)(?:([^/?#]*)@)?([^/?#]*)([^?#]*)(.*)", re.DOTALL)
 URL_IN_TEXT = r"//(?<=\w://)[^\s\"'<>`]*[^\s\"'<>`.,;:)\]]"
 SHORTEST_TOKEN = 16
 
@@ -116,10 +115,16 @@ def _is_random(run: str) -> bool:
     return long_mix or len(run) < 3 * len(words) or max(map(len, words)) > 20
 
 
+def url_parts(url: str) -> re.Match[str]:
+    """Splits any text at all into scheme, user info, host, path, and query with fragment."""
+    parts = _URL.fullmatch(url)
+    assert parts
+    return parts
+
+
 def url_credentials(url: str) -> Iterator[Span]:
     """What may be a credential: the user info, a token-like path segment, a token-like or secret parameter."""
-    parts = URL.fullmatch(url)
-    assert parts
+    parts = url_parts(url)
     if parts[2]:
         yield Span(*parts.span(2), "user")
     for segment in re.compile(r"[^/]+").finditer(url, *parts.span(4)):
@@ -135,8 +140,7 @@ def url_credentials(url: str) -> Iterator[Span]:
 
 def url_parameters(url: str) -> Iterator[tuple[str, Span]]:
     """Each name and value in the query and the fragment. A word without `=` is a value with no name."""
-    parts = URL.fullmatch(url)
-    assert parts
+    parts = url_parts(url)
     for pair in re.compile(r"(?:([^&=]*)=)?([^&]*)").finditer(url, parts.start(5) + 1):
         if pair[0]:
             name = pair[1] or ""

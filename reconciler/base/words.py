@@ -1,5 +1,6 @@
-"""Small pieces of English that messages share."""
+"""Small pieces of English that messages share, and words as a name."""
 
+import re
 from collections.abc import Iterable
 lazy from difflib import get_close_matches
 
@@ -21,3 +22,8 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
     by_lower = {choice.lower(): choice for choice in choices}
     near = get_close_matches(word[:200].lower(), by_lower, n=1)
     return f" Did you mean {by_lower[near[0]]}?" if near else ""
+
+
+def slug(text: str) -> str:
+    """Lower-case letters and digits, with single hyphens between. It may be empty."""
+    return re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")

@@ -1,4 +1,4 @@
-"""Coder's rules for text. Python's own idea of whitespace and of a line is wider than Go's."""
+"""Coder's rules for text and names. Python's own idea of whitespace and of a line is wider than Go's."""
 
 import re
 
@@ -7,6 +7,7 @@ WHITESPACE = (
     "\u2028\u2029\u202f\u205f\u3000"
 )
 DEFAULT_PROMPT_CAP = 131_072
+MAX_TOOL_NAME = 64
 
 _DELETED = "[\xad\u034f\u061c\u180e\u200b\u200d-\u200f\u202a-\u202e\u2060-\u2064\u2066-\u206f\ufeff\ufff9-\ufffb]"
 
@@ -35,3 +36,17 @@ def byte_size(text: str) -> int:
 
 def is_id(text: str) -> bool:
     return re.fullmatch(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", text) is not None
+
+
+def is_name(text: str) -> bool:
+    """Whether a user or an organization could have it."""
+    return re.fullmatch(r"[A-Za-z0-9]+(-[A-Za-z0-9]+)*", text) is not None
+
+
+def is_header_name(text: str) -> bool:
+    return re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", text, re.ASCII) is not None
+
+
+def tool_name(server: str, tool: str) -> str:
+    """The name under which Coder shows an MCP tool to the model."""
+    return re.sub(r"[^A-Za-z0-9_-]", "_", f"{server}__{tool}")[:MAX_TOOL_NAME]

@@ -1,6 +1,5 @@
 """Walks a document's sections, and validates each block as its kind's."""
 
-import re
 from functools import cached_property
 from typing import Any
 
@@ -8,6 +7,7 @@ lazy from pydantic_core import ValidationError
 
 from reconciler.base.address import ORGANIZATIONS, Address, format_address
 from reconciler.base.errors import Invalid, Place, Problem
+from reconciler.coder.text import is_name
 from reconciler.config.desired import Desired
 from reconciler.config.files import TEXT_SUFFIXES, Files, Unreadable
 from reconciler.config.messages import NO_VALUE, explain, unknown_key
@@ -89,7 +89,7 @@ class Declarations:
                 self._complain((*address, key), f"names the same thing as `{first}`. Keep one.", here)
             if address == (ORGANIZATIONS,):
                 self.desired.organizations[key] = here
-                if not re.fullmatch(r"[A-Za-z0-9]+(-[A-Za-z0-9]+)*", key):
+                if not is_name(key):
                     self._complain(
                         (*address, key), "write an organization's name, not its display name, or `default`.", here
                     )

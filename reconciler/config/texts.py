@@ -1,10 +1,10 @@
 """Gives exported texts files of their own."""
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
 from reconciler.base.address import Address
+from reconciler.base.words import slug
 from reconciler.config.desired import Desired
 
 
@@ -28,7 +28,7 @@ def move_texts_out(state: Desired, data: dict[str, Any]) -> dict[str, str]:
 def _file_name(parts: Address, taken: Mapping[str, str]) -> str:
     """Folders are named after the server's text, so they keep only what is safe on any disk."""
     *folders, last = parts
-    stem = "/".join(re.sub(r"[^a-z0-9]+", "-", folder.lower()).strip("-")[:80] or "unnamed" for folder in folders)
+    stem = "/".join(slug(folder)[:80] or "unnamed" for folder in folders)
     name, number = f"{stem}/{last}".lstrip("/"), 1
     while name in taken:
         number += 1

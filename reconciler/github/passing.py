@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from reconciler.base.errors import Invalid, Place, Problem
+from reconciler.base.redact import texts_in
 from reconciler.base.words import listed
 from reconciler.config.desired import DEFAULT_FILE, Desired
 from reconciler.config.files import YAML_SUFFIXES, Files, Unreadable, repository_root
@@ -93,7 +94,7 @@ def _steps(workflow: dict[str, Any], config: str, loaded: Sequence[Desired]) -> 
             passed = earlier.union(*map(_mapping, levels))
             inputs = _mapping(step.get("with"))
             if not _reaches_coder(inputs, passed):
-                earlier.update(re.findall(r"\w+", " ".join(_texts(step))))
+                earlier.update(re.findall(r"\w+", " ".join(texts_in(step))))
             elif os.path.normpath(str(inputs.get("config") or DEFAULT_FILE)) == os.path.normpath(config):
                 named = str(inputs.get("environment") or "")
                 served = [one for one in loaded if _EXPRESSION in named or named == (one.environment or "")]
@@ -112,12 +113,3 @@ def _reaches_coder(inputs: dict[str, Any], passed: set[str]) -> bool:
 
 def _mapping(value: object) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
-
-
-def _texts(value: object) -> Iterator[str]:
-    if isinstance(value, dict):
-        for key, inner in value.items():
-            yield key
-            yield from _texts(inner)
-    else:
-        yield str(value)

@@ -12,6 +12,7 @@ from reconciler.base.git import Git
 from reconciler.base.terminal import say, show, visible_line
 from reconciler.base.words import listed
 from reconciler.base.writing import write_new
+from reconciler.coder.text import is_name
 from reconciler.config.desired import Desired
 from reconciler.config.files import TEXT_SUFFIXES
 from reconciler.config.schema import SCHEMA_FILE, SCHEMA_LINE, json_schema
@@ -39,7 +40,7 @@ def initialize(
     branch: str | None,
     enterprise_server: bool,
 ) -> Initialized:
-    if organization is not None and not re.fullmatch(r"[a-zA-Z0-9]+(-[a-zA-Z0-9]+)*", organization):
+    if organization is not None and not is_name(organization):
         raise ReconcilerError("--organization takes an organization's name: letters, digits and single hyphens.")
     root = repository_of(config)
     contents: dict[Path, str] = {}

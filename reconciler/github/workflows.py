@@ -11,6 +11,7 @@ import jinja2
 import yaml
 
 from reconciler.base.errors import ReconcilerError
+from reconciler.base.words import slug
 from reconciler.config.desired import DEFAULT_FILE, Desired
 from reconciler.github.passing import FOLDER
 
@@ -88,7 +89,7 @@ def from_template(name: str, /, **values: object) -> str:
 
 
 def _slug(*parts: str | None) -> str:
-    return re.sub(r"[^a-z0-9]+", "-", "-".join(filter(None, parts)).lower()).strip("-")
+    return slug("-".join(filter(None, parts)))
 
 
 def _scalar(text: str) -> str:

@@ -50,6 +50,6 @@ def parse_dollars(value: Any, word: str = "") -> Dollars | str:
 UNKNOWN, NONE = "unknown", "none"
 _SCHEMA = described(type=["number", "string"], minimum=0, maximum=MOST_DOLLARS)
 
-Amount = Annotated[Any, after(lambda value: parse_dollars(value)), _SCHEMA]
+Amount = Annotated[Any, after(parse_dollars), _SCHEMA]
 AmountOrUnknown = Annotated[Any, after(lambda value: parse_dollars(value, UNKNOWN)), _SCHEMA]
 AmountOrNone = Annotated[Any, after(lambda value: parse_dollars(value, NONE)), _SCHEMA]

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from reconciler.base.secret_forms import holds_secret, is_secret
 from reconciler.base.words import suggestion
-from reconciler.coder.tool_names import MAX_TOOL_NAME, leaves_no_room
+from reconciler.coder.text import MAX_TOOL_NAME, is_header_name, tool_name
 from reconciler.lint.findings import Finding
 from reconciler.lint.json_tree import Value
 from reconciler.lint.mcp_commands import USE_A_SHELL, VARIABLE, check_command
@@ -48,7 +48,7 @@ def check_server(repository: Repository, file: str, server: Server) -> Iterator[
 def _connection(server: Server) -> Iterator[Flaw]:
     if not server.name:
         yield server.line, "mcp-server", "the name is empty, so Coder offers none of its tools.", "Name it."
-    elif leaves_no_room(server.name):
+    elif len(tool_name(server.name, "")) == MAX_TOOL_NAME:
         message = f"tool names are cut to {MAX_TOOL_NAME} characters, and the server's name takes them all."
         yield server.line, "mcp-server", message, "Shorten the name."
     needed = _NEEDS.get(server.transport)
@@ -74,7 +74,7 @@ def _remote(server: Server) -> Iterator[Flaw]:
             message = "the URL looks like SSE, and without a type Coder tries only streamable HTTP."
             yield url.line, "mcp-transport", message, 'Add "type": "sse", or "type": "http" if that is right.'
     for header in server.items("headers"):
-        if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", header.key, re.ASCII) or re.search(_CONTROL, header.text):
+        if not is_header_name(header.key) or re.search(_CONTROL, header.text):
             message = "HTTP does not allow this header, so Coder never connects."
             yield header.line, "mcp-server", message, "Use a name without spaces or colons, and a value on one line."
 

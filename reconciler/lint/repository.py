@@ -6,6 +6,8 @@ import stat
 from itertools import islice
 from pathlib import Path
 
+from reconciler.config.files import repository_root
+
 Entries = dict[str, os.DirEntry[str]]
 
 
@@ -22,7 +24,7 @@ class Repository:
 
     def top(self) -> Path | None:
         """The top of the git repository, if the root is below it. In a worktree or submodule, `.git` is a file."""
-        top = next((folder for folder in (self.root, *self.root.parents) if (folder / ".git").exists()), None)
+        top = repository_root(self.root)
         return None if top == self.root else top
 
     def entries(self, folder: str, limit: int | None = None) -> Entries:

@@ -11,7 +11,7 @@ import yaml
 
 from reconciler.base.terminal import show, visible_line
 from reconciler.base.words import count
-from reconciler.coder.tool_names import model_name
+from reconciler.coder.text import tool_name
 from reconciler.mcp_check.endpoint import needs_sign_in
 from reconciler.mcp_check.results import LONGEST_NAME, Result, Tool
 from reconciler.mcp_check.rules import ALLOW, read_only_allow_list
@@ -35,7 +35,7 @@ def print_results(results: Sequence[Result], form: str) -> None:
 
 
 def _seen_as(result: Result, tool: Tool) -> str:
-    return model_name(result.server.values["slug"], tool.shown)
+    return tool_name(result.server.values["slug"], tool.shown)
 
 
 def _as_data(result: Result) -> dict[str, Any]:

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from reconciler.base.address import Address
 from reconciler.base.words import count, listed, suggestion
-from reconciler.coder.text import trim
-from reconciler.coder.tool_names import MAX_TOOL_NAME, model_name
+from reconciler.coder.text import MAX_TOOL_NAME, tool_name, trim
 from reconciler.kinds.mcp_servers.kind import TOOL_LISTS
 from reconciler.mcp_check.results import LONGEST_NAME, Result, Tool
 from reconciler.resources.item import Declared
@@ -22,7 +21,7 @@ def is_offered(server: Declared, tool: str) -> bool:
 
 def unknown_names(server: Declared, tools: list[Tool]) -> Iterator[str]:
     known = {tool.name for tool in tools}
-    prefixed = {model_name(server.values["slug"], tool.name): tool for tool in tools}
+    prefixed = {tool_name(server.values["slug"], tool.name): tool for tool in tools}
     for field, outcome in ((ALLOW, "allows"), (DENY, "denies")):
         for name in server.values[field]:
             if name in known:
@@ -59,7 +58,7 @@ def collisions(results: Iterable[Result]) -> Iterator[tuple[Result, str]]:
     sharing: dict[tuple[Address, str], list[tuple[Result, Tool]]] = defaultdict(list)
     for result in results:
         for tool in result.offered:
-            name = model_name(result.server.values["slug"], tool.name)
+            name = tool_name(result.server.values["slug"], tool.name)
             sharing[result.server.section.address, name].append((result, tool))
     for group in sharing.values():
         if len(group) < 2:
@@ -67,7 +66,7 @@ def collisions(results: Iterable[Result]) -> Iterator[tuple[Result, str]]:
         involved = dict(group)
         names = listed(tool.shown + (f" of {of.server.key}" if len(involved) > 1 else "") for of, tool in group)
         for result, tool in involved.items():
-            name = model_name(result.server.values["slug"], tool.shown)
+            name = tool_name(result.server.values["slug"], tool.shown)
             fix = "Shorten the slug" if len(name) == MAX_TOOL_NAME else "Rename a slug" if len(involved) > 1 else ""
             fix = f"{fix}, or offer only one." if fix else "Offer only one."
             yield result, f"{names} share the name {name}, so agents can reach only one of them. {fix}"

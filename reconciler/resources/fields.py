@@ -1,12 +1,12 @@
 """How one field is compared, shown, exported and sent. `live` is the server's value; `written` is the file's."""
 
-import json
 from collections.abc import Callable, Sequence
 from enum import Enum, auto
 from typing import Any, override
 
 from reconciler.base import variables
 from reconciler.base.redact import conceal
+from reconciler.base.trees import same
 from reconciler.yaml_text.values import Stub as Stub
 
 NewVariable = Callable[[str], str]
@@ -69,8 +69,7 @@ class Field:
 class Tree(Field):
     @override
     def equal(self, one: Any, other: Any) -> bool:
-        # In Python True equals 1. In JSON it does not.
-        return one == other and (not one or json.dumps(one, sort_keys=True) == json.dumps(other, sort_keys=True))
+        return one == other and (not one or same(one, other))
 
 
 class Names(Field):

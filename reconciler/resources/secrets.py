@@ -7,6 +7,7 @@ from typing import Annotated, Any, override
 from reconciler.base import variables
 from reconciler.base.secret_forms import is_secret_parameter
 from reconciler.base.words import count
+from reconciler.coder.text import is_header_name
 from reconciler.resources.fields import Field, NewVariable, Verdict
 from reconciler.resources.spec import after
 from reconciler.yaml_text.values import Stub
@@ -35,7 +36,7 @@ def _headers(headers: dict[str, str]) -> dict[str, str]:
     if len({name.lower() for name in headers}) < len(headers):
         raise ValueError("a header is given twice. Names ignore case.")
     for name, written in headers.items():
-        if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII):
+        if not is_header_name(name):
             raise ValueError("a header's name may hold only letters, digits and hyphens. Write `Name: value`.")
         if re.search(r"[\x00-\x08\x0a-\x1f\x7f]", variables.check(written)):
             raise ValueError(f"{name} holds a line break or another control character, which no header can.")

@@ -7,7 +7,15 @@ from typing import Annotated, Any, override
 from reconciler.base import variables
 from reconciler.base.errors import ReconcilerError
 from reconciler.base.redact import VARIABLE_PREFIX, conceal, secret_spans
-from reconciler.base.secret_forms import URL, Span, is_secret_parameter, masked, pieces, url_credentials, url_parameters
+from reconciler.base.secret_forms import (
+    Span,
+    is_secret_parameter,
+    masked,
+    pieces,
+    url_credentials,
+    url_parameters,
+    url_parts,
+)
 from reconciler.coder.text import trim
 from reconciler.resources.fields import Field, NewVariable, Verdict
 from reconciler.resources.secrets import TYPED_SECRET, looks_secret
@@ -16,15 +24,9 @@ from reconciler.resources.spec import after
 _OPAQUE = r"[A-Za-z][A-Za-z0-9+.-]*:[^/$]+"
 
 
-def _parts(url: str) -> re.Match[str]:
-    parts = URL.fullmatch(url)
-    assert parts
-    return parts
-
-
 def origin(url: str) -> str:
     """Scheme, host and port."""
-    parts = _parts(url)
+    parts = url_parts(url)
     return (parts[1] + parts[3]).lower()
 
 
@@ -32,7 +34,7 @@ def _check_url(written: str) -> str:
     """Coder can hold any text as a URL, so a malformed one loads, and fails only when a plan would write it."""
     if re.fullmatch(_OPAQUE, variables.check(written)):
         return written
-    parts = _parts(written)
+    parts = url_parts(written)
     if variables.names(parts[3]):
         raise ValueError("a variable cannot stand in a URL's host, since reviewers must see where secrets go.")
     user, _, password = (parts[2] or "").partition(":")
@@ -47,7 +49,7 @@ def malformed(url: str) -> str:
     """Why Coder's parser would refuse a URL, if it would."""
     if not url or re.fullmatch(_OPAQUE, url):
         return ""
-    parts = _parts(re.sub(r"\$\{\w+\}", "x", url))
+    parts = url_parts(re.sub(r"\$\{\w+\}", "x", url))
     if ":" not in parts[1] or (not parts[3] and is_web_url(url)):
         return "is not a whole URL, such as https://example.com/path"
     if not re.fullmatch(r"(\[[0-9A-Fa-f:.]+(%25\w+)?\]|[\w.~!$&'()*+,;=-]*)(:[0-9]*)?", parts[3]):
@@ -153,7 +155,7 @@ class Url(WithVariables):
     @override
     def credentials(self, live: str, known: Sequence[str]) -> list[Span]:
         """Besides what looks like one, whatever stands where the file has a variable."""
-        ours, parts = list(map(_parts, known)), _parts(live)
+        ours, parts = list(map(url_parts, known)), url_parts(live)
         spelt = {piece for url in known for piece in re.split("[/?&=#]", url)}
         spans = [
             span

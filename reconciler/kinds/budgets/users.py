@@ -4,7 +4,6 @@ Reading one takes a request, so only the users that the file names are read. Eac
 limit `none` while they have no override. That is also how a file, an undo or `destroy` removes one.
 """
 
-import re
 from collections.abc import Iterable, Iterator
 from typing import override
 
@@ -13,6 +12,7 @@ from reconciler.coder.abilities import Need, Right
 from reconciler.coder.audit import Trail
 from reconciler.coder.rows import beyond, names_of
 from reconciler.coder.server import segment
+from reconciler.coder.text import is_name
 from reconciler.kinds.access import EVERYONE, group_name
 from reconciler.kinds.budgets.base import (
     LIMIT,
@@ -63,7 +63,7 @@ class UserBudgets(Budgets):
 
     @override
     def declared(self, key: str, spec: UserBudgetSpec) -> Values:
-        if not re.fullmatch(r"[A-Za-z0-9]+(-[A-Za-z0-9]+)*", key):
+        if not is_name(key):
             raise ValueError("the key is a Coder user name, which has letters, digits and hyphens.")
         return {LIMIT: NONE} if spec.limit == NONE else {LIMIT: spec.limit, GROUP: group_name(spec.group)}
 

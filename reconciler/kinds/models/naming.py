@@ -1,12 +1,12 @@
 """Which model is which. Coder has no key for a model and allows twins; the file has aliases that Coder never sees."""
 
 import json
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import override
 
+from reconciler.base.words import slug
 from reconciler.coder.text import is_id
 from reconciler.resources.change import Change
 from reconciler.resources.item import Declared, Found, Item
@@ -44,12 +44,8 @@ class ByProviderAndModel(Naming):
     @override
     def import_keys(self, items: Sequence[Item], taken: Iterable[str]) -> list[str]:
         """The model's own name, with its provider's where two would be alike. A bare number would read as a version."""
-
-        def slug(text: str) -> str:
-            return re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-") or "model"
-
         used = set(taken)
-        short = [slug(item.values["model"].rpartition("/")[2]) for item in items]
+        short = [slug(item.values["model"].rpartition("/")[2]) or "model" for item in items]
         repeats = Counter([*short, *used])
         keys = []
         for item, stem in zip(items, short, strict=True):

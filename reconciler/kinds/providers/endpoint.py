@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from reconciler.base.secret_forms import URL
+from reconciler.base.secret_forms import url_parts
 from reconciler.resources.shape import Values
 from reconciler.resources.urls import origin
 
@@ -41,8 +41,8 @@ _OTHER_PROTOCOL = {"invoke-model": r"bedrock-mantle\..*\.api\.aws", "mantle": r"
 
 def cautions(values: Values, deployment: str | None) -> Iterator[str]:
     """They quote no more of the URL than a well-known ending, as the rest may be a credential."""
-    parts = URL.fullmatch(values["base_url"])
-    if not parts or not parts[3] or values["type"] == "copilot":
+    parts = url_parts(values["base_url"])
+    if not parts[3] or values["type"] == "copilot":
         return
     host, path = parts[3].lower().removesuffix(":443"), parts[4].rstrip("/")
     protocol = values.get("settings.protocol", "")
