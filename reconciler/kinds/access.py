@@ -25,7 +25,7 @@ def group_name(name: str) -> str:
     return EVERYONE if name.lower() == "everyone" else name
 
 
-class UserGrant(TypedDict):
+class NamedUser(TypedDict):
     id: str
     username: str
 
@@ -37,7 +37,7 @@ class GroupRow(TypedDict):
 
 class AccessLists(TypedDict):
     groups: list[GroupRow] | None
-    users: list[UserGrant] | None
+    users: list[NamedUser] | None
 
 
 class MemberRow(TypedDict):

@@ -34,19 +34,13 @@ class MemorySpec(Spec):
     body: str = required("Up to 8,192 bytes, which the agent fetches when it needs them.")
 
 
-class ByLowerName(Naming):
-    @override
-    def fold(self, key: str) -> str:
-        return trim(key).lower()
-
-
 class Memories(InProject):
     path = (*PROJECTS.path, "memories", "*")
     description = "Memories to seed the project with, by name. Those that agents write are left alone."
     spec = MemorySpec
     fields = {"body": TEXT}
     undeclared = Undeclared.KEPT
-    naming = ByLowerName()
+    naming = Naming(lambda key: trim(key).lower())
 
     @override
     def declared(self, key: str, spec: MemorySpec) -> Values:

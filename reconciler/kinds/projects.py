@@ -51,12 +51,6 @@ class ProjectSpec(Spec):
     previously: Trimmed | None = about("Its earlier name, to rename it in place and keep its memories.")
 
 
-class ByName(Naming):
-    @override
-    def fold(self, key: str) -> str:
-        return trim(key)
-
-
 class Projects(Kind):
     path = (ORGANIZATIONS, "*", "projects", "*")
     description = "Projects of the token's user, by name. Early access. One that is left out is never deleted."
@@ -68,7 +62,7 @@ class Projects(Kind):
     personal = True
     vital = ()
     families = (abilities.PROJECTS,)
-    naming = ByName()
+    naming = Naming(trim)
     details = (INSTRUCTIONS,)
 
     @override

@@ -28,18 +28,12 @@ class TemplateSpec(Spec):
     description: str | None = about("What agents search to choose a template. Left alone if omitted.", max_length=128)
 
 
-class IgnoringCase(Naming):
-    @override
-    def fold(self, key: str) -> str:
-        return key.lower()
-
-
 class Templates(Kind):
     path = (ORGANIZATIONS, "*", "templates", "*")
     description = 'Existing templates, by name. The key "*" sets `agents_allowed` for all that are not named.'
     spec = TemplateSpec
     families = (TEMPLATE_ALLOW_LIST,)
-    naming = IgnoringCase()
+    naming = Naming(str.lower)
 
     @override
     def declared(self, key: str, spec: TemplateSpec) -> Values:

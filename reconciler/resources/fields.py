@@ -66,6 +66,22 @@ class Field:
         return bool(written) if self.secret else self.wire(written)
 
 
+class Expanded(Field):
+    """A text whose variables are expanded to be sent. `words` end the name of a variable that an import makes."""
+
+    def __init__(self, words: str, style: str = "value") -> None:
+        super().__init__(style)
+        self.words = words
+
+    @override
+    def templates(self, written: Any) -> list[str]:
+        return [written]
+
+    @override
+    def wire(self, written: Any) -> Any:
+        return variables.expand(written)
+
+
 class Tree(Field):
     @override
     def equal(self, one: Any, other: Any) -> bool:

@@ -1,6 +1,6 @@
 """How a kind tells which object is which. Most go by the key that they have in the file."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,9 +10,9 @@ from reconciler.resources.shape import Values
 
 
 class Naming:
-    def fold(self, key: str) -> str:
+    def __init__(self, fold: Callable[[str], str] = lambda key: key) -> None:
+        self.fold = fold
         """Keys that fold alike name the same object."""
-        return key
 
     def identity(self, item: Item) -> Any:
         """What `previously` would say of it."""

@@ -8,7 +8,7 @@ from reconciler.base import variables
 from reconciler.base.secret_forms import is_secret_parameter
 from reconciler.base.words import count
 from reconciler.coder.text import is_header_name
-from reconciler.resources.fields import Field, NewVariable, Verdict
+from reconciler.resources.fields import Expanded, NewVariable, Verdict
 from reconciler.resources.spec import after
 from reconciler.yaml_text.values import Stub
 
@@ -49,14 +49,11 @@ SecretText = Annotated[str, after(_from_variable)]
 HeaderMap = Annotated[dict[str, str], after(_headers)]
 
 
-class Secret(Field):
-    """One text. `words` end the name of its variable in an import."""
-
+class Secret(Expanded):
     secret = True
 
     def __init__(self, words: str) -> None:
-        super().__init__("secret")
-        self.words = words
+        super().__init__(words, "secret")
 
     @override
     def compare(self, live: Any, written: Any) -> Verdict:
@@ -79,14 +76,6 @@ class Secret(Field):
     def _guess(self, live: Any, new_variable: NewVariable) -> Any:
         reference = new_variable(self.words)
         return Stub(reference, "Coder does not say whether this is set.") if live == UNKNOWN else reference
-
-    @override
-    def templates(self, written: Any) -> list[str]:
-        return [written]
-
-    @override
-    def wire(self, written: Any) -> Any:
-        return variables.expand(written)
 
 
 class Headers(Secret):

@@ -17,7 +17,7 @@ from reconciler.base.secret_forms import (
     url_parts,
 )
 from reconciler.coder.text import trim
-from reconciler.resources.fields import Field, NewVariable, Verdict
+from reconciler.resources.fields import Expanded, NewVariable, Verdict
 from reconciler.resources.secrets import TYPED_SECRET, looks_secret
 from reconciler.resources.spec import after
 
@@ -70,11 +70,7 @@ TrimmedUrl = Annotated[str, after(lambda written: _check_url(trim(written)))]
 ClientIdText = Annotated[str, after(lambda written: variables.check(trim(written)))]
 
 
-class WithVariables(Field):
-    def __init__(self, words: str) -> None:
-        super().__init__()
-        self.words = words
-
+class WithVariables(Expanded):
     @override
     def compare(self, live: Any, written: Any) -> Verdict:
         if live is None:
@@ -130,14 +126,6 @@ class WithVariables(Field):
 
         spans = [*secret_spans(live), *self.credentials(live, known)]
         return "".join(written(piece, what) for piece, what in pieces(live, spans))
-
-    @override
-    def templates(self, written: Any) -> list[str]:
-        return [written]
-
-    @override
-    def wire(self, written: Any) -> Any:
-        return variables.expand(written)
 
 
 class Url(WithVariables):

@@ -10,7 +10,7 @@ from reconciler.coder.abilities import Family
 from reconciler.coder.rows import beyond, names_of
 from reconciler.coder.server import lacks_route
 from reconciler.kinds import follow_ups
-from reconciler.kinds.access import EVERYONE
+from reconciler.kinds.access import EVERYONE, GroupRow, NamedUser
 from reconciler.kinds.licence import ENTITLEMENTS, require_licence
 from reconciler.kinds.money import Dollars, spoken, to_micros
 from reconciler.resources.finding import Finding, note, refusal
@@ -24,15 +24,8 @@ LIMIT_MICROS: Final = "spend_limit_micros"
 UNLIMITED = float("inf")
 
 
-class MemberRow(TypedDict):
-    id: str
-    username: str
-
-
-class GroupRow(TypedDict):
-    id: str
-    name: str
-    members: list[MemberRow] | None
+class GroupWithMembers(GroupRow):
+    members: list[NamedUser] | None
 
 
 class BudgetRow(TypedDict):
@@ -56,7 +49,7 @@ def groups_of(live: Live, address: Address) -> dict[str, Group]:
     organization = live.organization(address)
 
     def read() -> dict[str, Group]:
-        rows = live.server.shaped_rows(GroupRow, live.server.path(GROUPS, organization), "a group")
+        rows = live.server.shaped_rows(GroupWithMembers, live.server.path(GROUPS, organization), "a group")
         return {
             EVERYONE if row["id"] == organization.id else row["name"]: Group(
                 row["id"], {member["username"].lower(): member["id"] for member in row["members"] or ()}

@@ -47,18 +47,12 @@ class GroupBudgetSpec(Spec):
     limit: Amount = required("Dollars for each member in a calendar month (UTC). 0 blocks use.")
 
 
-class ByGroupName(Naming):
-    @override
-    def fold(self, key: str) -> str:
-        return group_name(key)
-
-
 class GroupBudgets(Budgets):
     path = (ORGANIZATIONS, "*", "budgets", "groups", "*")
     description = "Budgets, by group name. Everyone is all members of the organization. One left out is removed."
     spec = GroupBudgetSpec
     undeclared = Undeclared.DELETED
-    naming = ByGroupName()
+    naming = Naming(group_name)
 
     @override
     def needs(self, live: Live, use: Use) -> Iterable[Need]:

@@ -49,17 +49,11 @@ class UserBudgetSpec(Spec):
     group: Trimmed = about("The group that the spending is counted under. The user must be in it.", EVERYONE)
 
 
-class ByUserName(Naming):
-    @override
-    def fold(self, key: str) -> str:
-        return key.lower()
-
-
 class UserBudgets(Budgets):
     path = (ORGANIZATIONS, "*", "budgets", "users", "*")
     description = "Budgets that override those of groups, by user name. A user who is left out is left alone."
     spec = UserBudgetSpec
-    naming = ByUserName()
+    naming = Naming(str.lower)
 
     @override
     def declared(self, key: str, spec: UserBudgetSpec) -> Values:

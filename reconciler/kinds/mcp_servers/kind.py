@@ -65,10 +65,6 @@ def _ends_sign_ins(change: Change) -> bool:
 
 class BySlug(Naming):
     @override
-    def fold(self, key: str) -> str:
-        return trim(key)
-
-    @override
     def rename_hints(self, changes: Sequence[Change]) -> Iterator[tuple[Change, str]]:
         going = {change.before.get("url"): change.item.key for change in changes if change.action == "delete"}
         for change in changes:
@@ -111,7 +107,7 @@ class McpServers(Shareable):
     families = (family,)
     resource = "mcp_server_config"
     audit_key = "slug"
-    naming = BySlug()
+    naming = BySlug(trim)
 
     @override
     def declared(self, key: str, spec: McpServerSpec) -> Values:
