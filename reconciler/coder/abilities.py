@@ -31,29 +31,25 @@ class Family(NamedTuple):
         return {route: route.format(org=organization) + self.probe for route in self.paths}
 
 
-CHAT_CONFIG = Family("Agents settings", ("/api/v2/chats/config", "/api/experimental/chats/config"), "/retention-days")
+def _promoted(name: str, path: str, probe: str = "", before: tuple[str, ...] = ()) -> Family:
+    """Routes that start under /api/experimental and move to /api/v2. `before` is where they were earlier still."""
+    return Family(name, (f"/api/v2{path}", f"/api/experimental{path}", *before), probe)
+
+
+CHAT_CONFIG = _promoted("Agents settings", "/chats/config", "/retention-days")
 # These two left /api/experimental later than the other settings, so each has its own probe.
 ADVISOR_LIMITS = CHAT_CONFIG._replace(probe="/advisor")
 COMPUTER_USE = CHAT_CONFIG._replace(probe="/computer-use-provider")
-MODELS = Family(
-    "models",
-    (
-        "/api/v2/organizations/{org}/chats/models",
-        "/api/experimental/organizations/{org}/chats/models",
-        "/api/experimental/chats/model-configs",
-    ),
-)
-MCP_SERVERS = Family(
-    "MCP servers",
-    (
-        "/api/v2/organizations/{org}/mcp-servers",
-        "/api/experimental/organizations/{org}/mcp-servers",
-        "/api/experimental/mcp/servers",
-    ),
-)
+MODELS = _promoted("models", "/organizations/{org}/chats/models", before=("/api/experimental/chats/model-configs",))
+MCP_SERVERS = _promoted("MCP servers", "/organizations/{org}/mcp-servers", before=("/api/experimental/mcp/servers",))
 TEMPLATE_ALLOW_LIST = Family("the template allow list", ("/api/experimental/chats/config/template-allowlist",))
-PROJECTS = Family("projects", ("/api/v2/chats/projects", "/api/experimental/chats/projects"))
-PERSONAL_SKILLS = Family("personal skills", ("/api/v2/users/me/skills", "/api/experimental/users/me/skills"))
+PROJECTS = _promoted("projects", "/chats/projects")
+PERSONAL_SKILLS = _promoted("personal skills", "/users/me/skills")
+ORGANIZATION_SKILLS = _promoted("organization skills", "/organizations/{org}/skills")
+PRICES = _promoted("model prices", "/ai/model-prices", "?source=custom")
+# These never moved. As families they are read in the first round trip, so that without a licence nothing more is asked.
+ENTITLEMENTS = Family("entitlements", ("/api/v2/entitlements",))
+GROUPS = Family("groups", ("/api/v2/organizations/{org}/groups",))
 
 
 class Right(NamedTuple):

@@ -150,6 +150,10 @@ class Server:
     def route(self, family: Family) -> str | None:
         return self._routes.once(family, lambda: self._probe(family))
 
+    def route_or_oldest(self, family: Family) -> str:
+        """For a read that should get Coder's own answer where the route is missing or switched off."""
+        return self.route(family) or family.paths[-1]
+
     def probes(self, family: Family) -> list[str]:
         """The paths that `route` has yet to get, so that they can go out with other reads."""
         return [] if family in self._routes else list(family.probes("default").values())

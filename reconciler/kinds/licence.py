@@ -1,10 +1,8 @@
 """Whether the deployment has the licence that prices and budgets need."""
 
-from reconciler.coder.abilities import Family, Unsupported
+from reconciler.coder.abilities import ENTITLEMENTS, Unsupported
 from reconciler.coder.server import Server
 
-# As a family it is read in the first round trip, so that without the licence nothing more is asked.
-ENTITLEMENTS = Family("entitlements", ("/api/v2/entitlements",))
 FEATURES = ("aibridge", "template_rbac")
 """The AI Gateway, and groups."""
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import override
 
 from reconciler.base.address import ORGANIZATIONS, Address
+from reconciler.coder import abilities
 from reconciler.coder.abilities import Need, organization_need
 from reconciler.coder.rows import beyond
 from reconciler.coder.server import Row
@@ -11,7 +12,7 @@ from reconciler.kinds.access import ACCESS, OPEN, AccessSpec
 from reconciler.kinds.newer import carried, lost_with, marked
 from reconciler.kinds.settings import Switch
 from reconciler.kinds.shareable import Shareable
-from reconciler.kinds.skills import FLAGGED_TEXT, IN_ORGANIZATION, FlaggedSkills, FlaggedSkillSpec
+from reconciler.kinds.skills import FLAGGED_TEXT, FlaggedSkills, FlaggedSkillSpec
 from reconciler.resources.change import Change
 from reconciler.resources.fields import TREE
 from reconciler.resources.finding import Finding, lasting
@@ -36,7 +37,7 @@ class OrganizationSkills(Shareable, FlaggedSkills):
     fields = {"text": FLAGGED_TEXT, ACCESS: TREE}
     flags = ("enabled", "model_invocable")
     details = ("text", ACCESS)
-    family = IN_ORGANIZATION
+    family = abilities.ORGANIZATION_SKILLS
     families = (family,)
     resource = "organization_skill"
     audit_key = "name"

@@ -5,10 +5,10 @@ from dataclasses import replace
 from typing import NotRequired, TypedDict, get_args, override
 
 from reconciler.base.words import listed, suggestion
-from reconciler.coder.abilities import Family, Need, Right
+from reconciler.coder.abilities import ENTITLEMENTS, PRICES, Need, Right
 from reconciler.coder.rows import beyond, names_of
 from reconciler.coder.server import Row
-from reconciler.kinds.licence import ENTITLEMENTS, is_licensed, require_licence
+from reconciler.kinds.licence import is_licensed, require_licence
 from reconciler.kinds.money import MILLION, MOST_DOLLARS, UNKNOWN, AmountOrUnknown, from_micros, to_micros
 from reconciler.kinds.newer import marked, outside
 from reconciler.kinds.providers.spec import ProviderType
@@ -21,7 +21,6 @@ from reconciler.resources.outlook import Outlook
 from reconciler.resources.shape import Section, Values
 from reconciler.resources.spec import Spec, about
 
-PRICES = Family("model prices", ("/api/v2/ai/model-prices", "/api/experimental/ai/model-prices"), "?source=custom")
 PRICED_TYPES = tuple(name for name in get_args(ProviderType) if name != "openai-compat")
 TOKENS = ("input", "output", "cache_read", "cache_write")
 

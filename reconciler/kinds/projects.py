@@ -89,18 +89,15 @@ class Projects(Kind):
     def check(self, item: Item, outlook: Outlook) -> Iterable[Finding]:
         return text_cautions(item.values.get(INSTRUCTIONS, ""))
 
-    def _route(self, live: Live) -> str:
-        return live.server.route(abilities.PROJECTS) or abilities.PROJECTS.paths[-1]
-
     def _own(self, live: Live) -> list[ProjectRow]:
-        url = self._route(live)
+        url = live.server.route_or_oldest(abilities.PROJECTS)
         live.server.get_feature(url, "a Coder with Projects, which 2.36 and 2.37 lack")
         rows = live.server.shaped_rows(ProjectRow, url, "a project")
         return [row for row in rows if row["owner_id"] == live.server.me()["id"]]
 
     @override
     def sources(self, live: Live, section: Section) -> Iterable[str]:
-        return [self._route(live)]
+        return [live.server.route_or_oldest(abilities.PROJECTS)]
 
     @override
     def read(self, live: Live, section: Section) -> list[Found]:
@@ -117,7 +114,7 @@ class Projects(Kind):
         return marked(item, fields=beyond(row, names_of(ProjectRow)))
 
     def _list_url(self, live: Live, address: Address) -> str:
-        prefix = self._route(live).removesuffix("/chats/projects")
+        prefix = live.server.route_or_oldest(abilities.PROJECTS).removesuffix("/chats/projects")
         return f"{prefix}/organizations/{segment(live.organization(address).id)}/chats/projects"
 
     def url(self, live: Live, item: Found) -> str:

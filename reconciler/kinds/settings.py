@@ -18,7 +18,6 @@ from reconciler.resources.outlook import Outlook
 from reconciler.resources.shape import VALUE, Section, Values
 from reconciler.resources.spec import Spec, after, described, required
 
-EXPERIMENTAL = "/api/experimental/chats/config"
 _UNITS = {"d": 86_400_000, "h": 3_600_000, "m": 60_000, "s": 1000, "ms": 1}
 
 
@@ -166,7 +165,7 @@ class Experiment(Setting):
 
     @override
     def url(self, live: Live) -> str:
-        return (live.server.route(self.families[0]) or EXPERIMENTAL) + self.route
+        return live.server.route_or_oldest(self.families[0]) + self.route
 
 
 class ComputerUseProvider(Experiment):

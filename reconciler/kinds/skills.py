@@ -7,7 +7,6 @@ from typing import Any, NotRequired, TypedDict, override
 
 from reconciler.base.address import Address
 from reconciler.coder import abilities
-from reconciler.coder.abilities import Family
 from reconciler.coder.rows import beyond, names_of
 from reconciler.coder.server import Row, segment
 from reconciler.kinds.checks import over_limit
@@ -24,9 +23,6 @@ from reconciler.resources.shape import Section, Undeclared, Values
 from reconciler.resources.spec import TextSpec, about
 lazy from reconciler.coder.skills import SkillError, parse_skill, parse_stored_skill
 
-IN_ORGANIZATION = Family(
-    "organization skills", ("/api/v2/organizations/{org}/skills", "/api/experimental/organizations/{org}/skills")
-)
 MOST_SKILLS = 100
 MANUAL_KEY = "disable-model-invocation"
 
@@ -217,7 +213,7 @@ class PersonalSkills(OwnSkills):
     def _has_switch(self, live: Live, change: Change) -> bool:
         """Any stored skill tells. With none, go by organization skills, which came with the switch."""
         rows = live.server.rows(self.list_url(live, change.address))
-        return "enabled" in rows[0] if rows else live.server.route(IN_ORGANIZATION) is not None
+        return "enabled" in rows[0] if rows else live.server.route(abilities.ORGANIZATION_SKILLS) is not None
 
 
 class ProjectSkillSpec(FlaggedSkillSpec):

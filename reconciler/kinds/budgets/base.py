@@ -6,19 +6,18 @@ from typing import Final, NamedTuple, NotRequired, TypedDict, override
 from reconciler.base.address import Address
 from reconciler.base.errors import CoderError
 from reconciler.base.words import suggestion
-from reconciler.coder.abilities import Family
+from reconciler.coder.abilities import ENTITLEMENTS, GROUPS
 from reconciler.coder.rows import beyond, names_of
 from reconciler.coder.server import lacks_route
 from reconciler.kinds import follow_ups
 from reconciler.kinds.access import EVERYONE, GroupRow, NamedUser
-from reconciler.kinds.licence import ENTITLEMENTS, require_licence
+from reconciler.kinds.licence import require_licence
 from reconciler.kinds.money import Dollars, spoken, to_micros
 from reconciler.resources.finding import Finding, note, refusal
 from reconciler.resources.kind import Kind
 from reconciler.resources.live import Live
 from reconciler.resources.shape import Section
 
-GROUPS = Family("groups", ("/api/v2/organizations/{org}/groups",))
 LIMIT = "limit"
 LIMIT_MICROS: Final = "spend_limit_micros"
 UNLIMITED = float("inf")

@@ -7,12 +7,11 @@ from typing import TypedDict, override
 from reconciler.base.address import ORGANIZATIONS
 from reconciler.base.errors import ReconcilerError
 from reconciler.base.words import listed
-from reconciler.coder.abilities import Need, organization_need
+from reconciler.coder.abilities import GROUPS, Need, organization_need
 from reconciler.coder.audit import Trail
 from reconciler.coder.server import segment
 from reconciler.kinds.access import group_name
 from reconciler.kinds.budgets.base import (
-    GROUPS,
     LIMIT,
     LIMIT_MICROS,
     Budgets,
