@@ -61,15 +61,20 @@ class Right(NamedTuple):
 
 
 class Need(NamedTuple):
-    """Met by all of `rights`, or by `instead`. `role` says who has that, for the error."""
+    """Met by all of `rights`, or by `instead`. `role` says who has that, for the error.
+
+    `admin` and `auditor` say whether that includes some who are no owner.
+    """
 
     role: str
     rights: tuple[Right, ...]
     instead: Right | None = None
+    admin: bool = False
+    auditor: bool = False
 
 
 OWNER = Need("an owner", (Right("deployment_config", "update"),))
-OWNER_OR_AUDITOR = Need("an owner or auditor", (Right("deployment_config", "read"),))
+OWNER_OR_AUDITOR = Need("an owner or auditor", (Right("deployment_config", "read"),), auditor=True)
 
 
 def deployment_need(action: str) -> Need:
@@ -78,4 +83,4 @@ def deployment_need(action: str) -> Need:
 
 def organization_need(resource: str, action: str, organization: Organization) -> Need:
     role = f"an owner, or an admin{' or auditor' if action == 'read' else ''} of {organization.name}"
-    return Need(role, (Right(resource, action, organization.id),))
+    return Need(role, (Right(resource, action, organization.id),), admin=True, auditor=action == "read")

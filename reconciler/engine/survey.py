@@ -108,7 +108,7 @@ def _stranger(live: Live, key: str, place: Place | None) -> Problem:
 def _denials(verb: str, denied: Mapping[Address, set[Need]]) -> list[Problem]:
     by_role: dict[str, list[str]] = {}
     for address, missing in denied.items():
-        role = min((need.role for need in missing), key=lambda role: ("auditor" in role, "admin" in role, role))
+        role = min(missing, key=lambda need: (need.auditor, need.admin, need.role)).role
         by_role.setdefault(role, []).append(format_address(address))
     return [
         Problem(f"This token cannot {verb} {listed(names, 12)}. That takes {role}.") for role, names in by_role.items()

@@ -14,6 +14,7 @@ from reconciler.engine.happened import is_waiting
 from reconciler.engine.plan import Plan
 from reconciler.render.diff import LONG_LINE, Line, diff_lines
 from reconciler.resources.change import Change, FieldChange
+from reconciler.resources.fields import Described
 from reconciler.resources.shape import VALUE
 
 SIGNS = {"create": "+", "update": "~", "delete": "-"}
@@ -61,6 +62,7 @@ def change_lines(change: Change, plan: Plan) -> Iterator[Line]:
 
 def _field_lines(name: str, field: FieldChange, *, new: bool) -> Iterator[Line]:
     label, before, after = f"{name}: " if name else "", field.before, field.after
+    written = before.written if isinstance(before, Described) else before
     texts = isinstance(after, str) and isinstance(before, str) and len(before + after) > _ONE_LINE
     if field.style == "text" or (field.style == "value" and texts):
         yield from [Line("", label.strip())] if name else []
@@ -71,7 +73,7 @@ def _field_lines(name: str, field: FieldChange, *, new: bool) -> Iterator[Line]:
         for path, old, leaf in _leaves(name, before or {}, after or {}):
             if (old, leaf) not in ((None, []), ([], None)):
                 yield from _field_lines(visible_line(path), FieldChange(old, leaf, "value"), new=new)
-    elif field.renewed and not new and (field.style == "secret" or str(before).startswith(str(after))):
+    elif field.renewed and not new and (field.style == "secret" or written == after):
         yield Line("", f"{label}{value_text(after)} (new value)")
     elif field.style == "secret" and (field.resend or field.forced):
         yield Line("", f"{label}{value_text(after)} ({'sent again' if field.resend else 'rotated'})")
@@ -83,7 +85,7 @@ def _field_lines(name: str, field: FieldChange, *, new: bool) -> Iterator[Line]:
             yield from (Line(mark, value_text(entry)) for entry in side if entry not in other)
     else:
         old, now = (
-            visible_line(side) if field.style == "secret" and str(side).startswith("(") else value_text(side)
+            visible_line(side) if field.style == "secret" and isinstance(side, Described) else value_text(side)
             for side in (before, after)
         )
         yield Line("", f"{label}{old} -> {now}")

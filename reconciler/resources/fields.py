@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from enum import Enum, auto
-from typing import Any, override
+from typing import Any, Self, override
 
 from reconciler.base import variables
 from reconciler.base.redact import conceal
@@ -18,6 +18,17 @@ class Verdict(Enum):
     DIFFERENT = auto()
     UNVERIFIED = auto()  # a variable is not set, and what is literal agrees
     RESEND = auto()  # it cannot be read, and we have it
+
+
+class Described(str):
+    """Our words, shown in place of a live value. `written` is the file's text that it fits, but for a variable."""
+
+    written: str | None
+
+    def __new__(cls, words: str, written: str | None = None) -> Self:
+        described = super().__new__(cls, words)
+        described.written = written
+        return described
 
 
 class Field:

@@ -8,7 +8,7 @@ from reconciler.base import variables
 from reconciler.base.secret_forms import is_secret_parameter
 from reconciler.base.words import count
 from reconciler.coder.text import is_header_name
-from reconciler.resources.fields import Expanded, NewVariable, Verdict
+from reconciler.resources.fields import Described, Expanded, NewVariable, Verdict
 from reconciler.resources.spec import after
 from reconciler.yaml_text.values import Stub
 
@@ -63,7 +63,7 @@ class Secret(Expanded):
 
     @override
     def shown(self, live: Any, known: Sequence[Any]) -> Any:
-        return "(unknown)" if live == UNKNOWN else "(stored)" if live else None
+        return Described("(unknown)" if live == UNKNOWN else "(stored)") if live else None
 
     @override
     def exported(self, live: Any, known: Sequence[Any], new_variable: NewVariable) -> Any:
@@ -124,7 +124,7 @@ class KeyPool(Secret):
 
     @override
     def shown(self, live: Any, known: Sequence[Any]) -> Any:
-        return f"({count(len(live), 'stored key')})" if live else None
+        return Described(f"({count(len(live), 'stored key')})") if live else None
 
     @override
     def exported(self, live: Any, known: Sequence[Any], new_variable: NewVariable) -> Any:

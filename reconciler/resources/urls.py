@@ -17,7 +17,7 @@ from reconciler.base.secret_forms import (
     url_parts,
 )
 from reconciler.coder.text import trim
-from reconciler.resources.fields import Expanded, NewVariable, Verdict
+from reconciler.resources.fields import Described, Expanded, NewVariable, Verdict
 from reconciler.resources.secrets import TYPED_SECRET, looks_secret
 from reconciler.resources.spec import after
 
@@ -96,7 +96,8 @@ class WithVariables(Expanded):
             return live
         fitting = next((written for written in known if variables.names(written) and self._fits(live, written)), None)
         if fitting:
-            return fitting if self.compare(live, fitting) is not Verdict.DIFFERENT else f"{fitting} (another value)"
+            differs = self.compare(live, fitting) is Verdict.DIFFERENT
+            return Described(f"{fitting} (another value)", fitting) if differs else fitting
         return masked(live, [*secret_spans(live), *self.credentials(live, known)])
 
     @override

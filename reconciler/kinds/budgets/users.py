@@ -77,10 +77,13 @@ class UserBudgets(Budgets):
     def needs(self, live: Live, use: Use) -> Iterable[Need]:
         organization = live.organization(use.section.address)
         if use.change:
-            yield Need("an owner or user admin", (Right("user", "update"), Right("group", "update", organization.id)))
+            updates = Right("user", "update"), Right("group", "update", organization.id)
+            yield Need("an owner or user admin", updates, admin=True)
         else:  # Coder answers a token that may not read the user as if there were no override
             rights = (Right(resource, "read", organization.id) for resource in ("user", "group", "organization_member"))
-            yield Need(f"an owner or auditor, or an admin of {organization.name}", tuple(rights))
+            yield Need(
+                f"an owner or auditor, or an admin of {organization.name}", tuple(rights), admin=True, auditor=True
+            )
 
     def _members(self, live: Live, address: Address) -> dict[str, str]:
         everyone = groups_of(live, address).get(EVERYONE)

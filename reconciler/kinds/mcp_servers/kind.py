@@ -192,7 +192,7 @@ class McpServers(Shareable):
             # Coder lists every server only to those who may update them, or who may read the audit log.
             organization = live.organization(use.section.address).id
             update = Right(self.resource, "update", organization)
-            need = Need(need.role, (*need.rights, update), instead=Right("audit_log", "read", organization))
+            need = need._replace(rights=(*need.rights, update), instead=Right("audit_log", "read", organization))
         return [need, *others]
 
     @override

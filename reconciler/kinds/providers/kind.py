@@ -98,7 +98,7 @@ class Providers(Kind):
     def needs(self, live: Live, use: Use) -> Iterable[Need]:
         yield Need("an owner", (Right("ai_provider", use.action),))
         if use.change and use.change.touches(*GUARDED):
-            yield OWNER_OR_AUDITOR._replace(role="an owner's unrestricted token, to see whether Coder seeds it")
+            yield Need("an owner's unrestricted token, to see whether Coder seeds it", OWNER_OR_AUDITOR.rights)
 
     def sees_all(self, live: Live) -> bool:
         return live.server.get_if_allowed(ROUTE) is not None
