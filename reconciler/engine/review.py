@@ -12,7 +12,6 @@ from reconciler.engine.compare import outline
 from reconciler.engine.destinations import destinations
 from reconciler.engine.diff import Diff
 from reconciler.engine.findings import by_section, explained
-from reconciler.engine.happened import as_it_happened
 from reconciler.engine.observe import Observation
 from reconciler.engine.plan import Destination, Note, Plan
 from reconciler.engine.references import check_targets_exist, check_users
@@ -30,7 +29,7 @@ def review(seen: Observation, found: Diff) -> Plan:
     desired, options, base, server = seen.desired, seen.options, seen.base, seen.live.server
     found = guard_stored_secrets(seen, found)
     changes = examined(seen, found.changes)
-    changes = list(map(as_it_happened, changes)) if options.drift else changes
+    changes = list(map(_as_it_happened, changes)) if options.drift else changes
     changes = [change if _would_run(seen, change) else _refusals_as_notes(change) for change in changes]
     if problems := [change.problem(finding.text) for change in changes for finding in change.found(Sort.REFUSAL)]:
         raise Invalid(problems)
@@ -115,6 +114,13 @@ def authors_of(live: Live, changes: Iterable[Change]) -> dict[Change, Author]:
     authors = find_authors(live.server, (trail for group in trails.values() for trail in group))
     known = {change: [authors[trail] for trail in group if trail in authors] for change, group in trails.items()}
     return {change: max(found, key=lambda author: author.time) for change, found in known.items() if found}
+
+
+def _as_it_happened(change: Change) -> Change:
+    """Drift tells what somebody did to the server. What undoing that would cause is for a plan to say."""
+    if change.is_waiting:
+        return change
+    return replace(change, findings=tuple(finding for finding in change.findings if finding.sort is not Sort.NOTE))
 
 
 def _would_run(seen: Observation, change: Change) -> bool:

@@ -61,7 +61,7 @@ def keep_issue(job: Job, plan: Plan) -> None:
         state = f"<!-- {_fingerprint(plan)} -->"
         opening = [marker, state, job.heading("Drift in", plan.environment)]
         title = "Coder Agents drift" if found else "The Coder token is about to expire"
-        waiting = [_WAITING] if any(change.origin in ("git", "variable") for change in plan.changes) else []
+        waiting = [_WAITING] if any(change.is_waiting for change in plan.changes) else []
         fields = {
             "title": visible_line(f"{title}: {job.subject(plan.environment)}")[:200],
             "body": body(job, opening, plan, [*waiting, _ADVICE] if plan.changes else []),

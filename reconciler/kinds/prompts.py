@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import override
 
-from reconciler.base.address import ORGANIZATIONS
+from reconciler.base.address import ORGANIZATIONS, Address
 from reconciler.base.terminal import is_invisible, visible
 from reconciler.base.words import listed
 from reconciler.coder.abilities import CHAT_CONFIG, OWNER, Family, Need, organization_need
@@ -168,3 +168,16 @@ class OrganizationPrompt(Prompt):
 SYSTEM_PROMPT = SystemPrompt()
 PLAN_MODE_INSTRUCTIONS = PlanModeInstructions()
 ORGANIZATION_PROMPT = OrganizationPrompt()
+
+
+def still_named(name: str, address: Address, outlook: Outlook, state: str) -> Iterator[Finding]:
+    """Prompts that name what agents lose: as a whole word, or as the start of a tool's name, such as wiki__search."""
+    kinds = (SYSTEM_PROMPT, PLAN_MODE_INSTRUCTIONS, ORGANIZATION_PROMPT)
+    prompts = filter(None, (outlook.declaration(kind.section_at(address).address) for kind in kinds))
+    naming = [
+        prompt.name
+        for prompt in prompts
+        if name in (text := prompt.values["text"]) and re.search(rf"(?<![\w-]){re.escape(name)}(?:__|(?![\w-]))", text)
+    ]
+    if naming and name:
+        yield note(f"It {state}, and {listed(naming)} still names {name}. Agents may go on being told to use it.")

@@ -10,7 +10,7 @@ from reconciler.coder.abilities import TEMPLATE_ALLOW_LIST, Need, deployment_nee
 from reconciler.coder.audit import Trail
 from reconciler.coder.server import segment
 from reconciler.kinds import template_allow_list as allow_list
-from reconciler.kinds.mentions import still_named
+from reconciler.kinds.prompts import still_named
 from reconciler.kinds.template_allow_list import ALLOWED, TemplateRow, all_templates, uses_allow_list
 from reconciler.resources.change import Change
 from reconciler.resources.finding import Finding, needs_name, note, refusal

@@ -10,7 +10,6 @@ from typing import Any
 from reconciler.base.terminal import visible_line
 from reconciler.base.trees import MISSING, differences, leaves
 from reconciler.base.words import count
-from reconciler.engine.happened import is_waiting
 from reconciler.engine.plan import Plan
 from reconciler.render.diff import LONG_LINE, Line, diff_lines
 from reconciler.resources.change import Change, FieldChange
@@ -37,7 +36,7 @@ def value_text(value: Any) -> str:
 
 def has_happened(change: Change, plan: Plan) -> bool:
     """Drift tells what somebody did to the server, which is the reverse of what an apply would do."""
-    return plan.options.drift and not is_waiting(change)
+    return plan.options.drift and not change.is_waiting
 
 
 def sign_of(change: Change, plan: Plan) -> str:

@@ -83,6 +83,11 @@ class Change:
         return self.action == "update" and all(change.resend for change in self.fields.values())
 
     @property
+    def is_waiting(self) -> bool:
+        """Whether the difference is one that an apply has yet to make."""
+        return self.origin in ("git", "variable")
+
+    @property
     def disables(self) -> bool:
         return self.action == "update" and self.touches("enabled") and not self.after["enabled"]
 

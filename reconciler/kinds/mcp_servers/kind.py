@@ -28,8 +28,8 @@ from reconciler.kinds.mcp_servers.spec import (
     SIGNING_SECRET,
     McpServerSpec,
 )
-from reconciler.kinds.mentions import still_named
 from reconciler.kinds.newer import lost_with, marked, outside
+from reconciler.kinds.prompts import still_named
 from reconciler.kinds.shareable import Shareable
 from reconciler.resources.change import Change
 from reconciler.resources.fields import NAMES, TREE, Verdict
