@@ -21,17 +21,15 @@ _SECONDS = click.FloatRange(0, 3600, min_open=True)
     help="Sign in to this one server with the token in this environment variable. Repeatable.",
 )
 @click.option("--timeout", type=_SECONDS, default=30, metavar="SECONDS", help="For each server. [default: 30]")
-@click.option("--format", "form", type=click.Choice(["text", "json"]), default="text", help="How to print the result.")
-@click.pass_context
+@options.formats("text", "json")
 def command(
-    context: click.Context,
     config: Path,
     environment: str | None,
     targets: tuple[str, ...],
     loans: tuple[str, ...],
     timeout: float,
-    form: str,
-) -> None:
+    format_: str,
+) -> int:
     """List the tools that agents get from each MCP server.
 
     Connects to the declared servers with their declared secrets, and checks the allow and deny lists against
@@ -48,5 +46,5 @@ def command(
     """
 
     results = check_servers(load(config, environment), targets, loans, timeout)
-    print_results(results, form)
-    context.exit(1 if any(result.errors for result in results) else 0)
+    print_results(results, format_)
+    return 1 if any(result.errors for result in results) else 0

@@ -9,11 +9,10 @@ lazy from reconciler.lint.output import print_report
 @click.command("lint")
 @click.argument("path", default=".", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option(
-    "--format", "form", type=click.Choice(["text", "json", "github"]), default="text", help="How to print findings."
+    "--format", "format_", type=click.Choice(["text", "json", "github"]), default="text", help="How to print findings."
 )
 @click.option("--disable", metavar="RULE", multiple=True, help="Switch a rule off. Repeat it, or use commas.")
-@click.pass_context
-def command(context: click.Context, path: Path, form: str, disable: tuple[str, ...]) -> None:
+def command(path: Path, format_: str, disable: tuple[str, ...]) -> int:
     """Find what Coder would drop from a repository.
 
     Checks skills, instruction files and .mcp.json, taking PATH as the workspace agent's working directory.
@@ -26,5 +25,5 @@ def command(context: click.Context, path: Path, form: str, disable: tuple[str, .
     """
 
     report = lint(path, disable)
-    print_report(report, form)
-    context.exit(1 if report.total("error") else 0)
+    print_report(report, format_)
+    return 1 if report.total("error") else 0

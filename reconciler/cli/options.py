@@ -41,8 +41,8 @@ def _expand(context: click.Context, parameter: click.Parameter, values: tuple[st
     return tuple(expanded)
 
 
-def _seconds(context: click.Context, parameter: click.Parameter, value: float) -> float:
-    if not 0 < value <= 3600:
+def seconds(context: click.Context, parameter: click.Parameter, value: float | None) -> float | None:
+    if value is not None and not 0 < value <= 3600:
         raise click.BadParameter("give a number of seconds, up to 3600.")
     return value
 
@@ -59,13 +59,17 @@ def config[F: Command](function: F) -> F:
     )(function)
 
 
+def verbose[F: Command](function: F) -> F:
+    return click.option("-v", "--verbose", is_flag=True, help="Log each request to stderr.")(function)
+
+
 def connection[F: Command](function: F) -> F:
     return _all(
-        click.option("-v", "--verbose", is_flag=True, help="Log each request to stderr."),
+        verbose,
         click.option(
             "--timeout",
             type=float,
-            callback=_seconds,
+            callback=seconds,
             default=30,
             metavar="SECONDS",
             help="For each request. [default: 30]",
@@ -77,9 +81,14 @@ def target[F: Command](function: F) -> F:
     return addresses("--target", "targets", "Only this address, prefix or pattern. Repeatable.")(function)
 
 
+def formats[F: Command](*names: str) -> Callable[[F], F]:
+    """The first is the default."""
+    choice = click.Choice(names)
+    return click.option("--format", "format_", type=choice, default=names[0], help="How to print the result.")
+
+
 def output_format[F: Command](function: F) -> F:
-    choice = click.Choice(["text", "markdown", "json"])
-    return click.option("--format", "format_", type=choice, default="text", help="How to print the result.")(function)
+    return formats("text", "markdown", "json")(function)
 
 
 def base[F: Command](function: F) -> F:

@@ -19,7 +19,7 @@ _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 @click.option("--organization", metavar="NAME", help="The chat's organization. [default: `default`, or the only one]")
 @click.option("--project", metavar="NAME", help="The chat's project.")
 @click.option("--template", metavar="DIR", type=_FOLDER, help="Also show what routing sees of this template's README.")
-@click.option("--format", "form", type=click.Choice(["text", "json"]), default="text", help="How to print the result.")
+@options.formats("text", "json")
 @options.connection
 @click.pass_context
 def command(
@@ -30,7 +30,7 @@ def command(
     organization: str | None,
     project: str | None,
     template: Path | None,
-    form: str,
+    format_: str,
     verbose: bool,
     timeout: float,
 ) -> None:
@@ -49,4 +49,4 @@ def command(
 
     file = find_config(path, config, named=context.get_parameter_source("config") is not ParameterSource.DEFAULT)
     layers = read_layers(file, environment, Chat(organization, project), verbose=verbose, timeout=timeout)
-    print_preview(preview_prompt(path, layers), preview_template(template) if template else None, form)
+    print_preview(preview_prompt(path, layers), preview_template(template) if template else None, format_)

@@ -5,7 +5,7 @@ import click
 from reconciler.cli import options
 lazy from reconciler.base.terminal import emit
 lazy from reconciler.config.load import load
-lazy from reconciler.operations.validate import rendered, rendered_json
+lazy from reconciler.operations.render import rendered, rendered_json
 
 
 @click.command("render")

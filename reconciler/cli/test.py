@@ -9,14 +9,6 @@ lazy from reconciler.config.load import load
 lazy from reconciler.operations.connection import Connection
 lazy from reconciler.operations.test import test
 
-_FORMATS = click.Choice(["text", "markdown", "json", "junit"])
-
-
-def _seconds(context: click.Context, parameter: click.Parameter, value: float | None) -> float | None:
-    if value is not None and not 0 < value <= 3600:
-        raise click.BadParameter("give a number of seconds, up to 3600.")
-    return value
-
 
 @click.command("test")
 @options.config
@@ -24,14 +16,14 @@ def _seconds(context: click.Context, parameter: click.Parameter, value: float | 
 @click.option(
     "--timeout",
     type=float,
-    callback=_seconds,
+    callback=options.seconds,
     metavar="SECONDS",
     help="For each chat. [default: 60 for a probe, 180 for a case]",
 )
-@click.option("--format", "form", type=_FORMATS, default="text", help="How to print the result.")
-@click.option("-v", "--verbose", is_flag=True, help="Log each request to stderr.")
+@options.formats("text", "markdown", "json", "junit")
+@options.verbose
 def command(
-    config: Path, environment: str | None, targets: tuple[str, ...], timeout: float | None, form: str, verbose: bool
+    config: Path, environment: str | None, targets: tuple[str, ...], timeout: float | None, format_: str, verbose: bool
 ) -> int:
     """Chat with each model, and run the file's tests.
 
@@ -49,5 +41,5 @@ def command(
       reconciler test --format junit > report.xml
     """
     report = test(load(config, environment), Selection(targets), Connection(verbose), timeout)
-    print_report(report, form)
+    print_report(report, format_)
     return 0 if report.succeeded else 1

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from reconciler.base.errors import ReconcilerError
-from reconciler.coder.frontmatter import decode
+from reconciler.coder.go_yaml.decoding import decode
+from reconciler.coder.go_yaml.nodes import Node, YamlError, compose
 from reconciler.coder.text import trim
-from reconciler.coder.yaml_nodes import Node, YamlError, compose
 
 NAME_PATTERN = "[a-z0-9]+(-[a-z0-9]+)*"
 MAX_CONTENT_BYTES = 65_536

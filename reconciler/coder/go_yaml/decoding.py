@@ -4,8 +4,8 @@ import binascii
 from collections.abc import Generator
 from typing import Any
 
-from reconciler.coder.scalars import Timestamp, resolve
-from reconciler.coder.yaml_nodes import Node, YamlError
+from reconciler.coder.go_yaml.nodes import Node, YamlError
+from reconciler.coder.go_yaml.scalars import Timestamp, resolve
 
 # A step yields each step whose result it needs. `_run` keeps them on a list, so depth never meets Python's stack.
 Step = Generator[Any, Any, Any]
