@@ -10,7 +10,7 @@ from reconciler.chats.conversation import Transcript
 from reconciler.chats.suite import Route
 
 
-class Fault(NamedTuple):
+class Diagnosis(NamedTuple):
     """`cause` is a fixed word for programs. `said` is what Coder and the provider said, so it may hold a secret."""
 
     cause: str
@@ -40,9 +40,9 @@ _STATUSES = {
 }
 
 
-def find_fault(transcript: Transcript, route: Route) -> Fault | None:
-    def fault(cause: str, message: str, suspects: tuple[str, ...], said: str = "") -> Fault:
-        return Fault(cause, message, tuple(_field(suspect, route) for suspect in suspects), said)
+def find_fault(transcript: Transcript, route: Route) -> Diagnosis | None:
+    def fault(cause: str, message: str, suspects: tuple[str, ...], said: str = "") -> Diagnosis:
+        return Diagnosis(cause, message, tuple(_field(suspect, route) for suspect in suspects), said)
 
     answered = transcript.reply or transcript.calls
     if (error := transcript.error) is not None:
@@ -70,10 +70,10 @@ def find_fault(transcript: Transcript, route: Route) -> Fault | None:
     return None
 
 
-def refusal_fault(error: CoderError, route: Route) -> Fault:
+def refusal_fault(error: CoderError, route: Route) -> Diagnosis:
     if error.status == 400 and route.provider.lacks_key:
-        return Fault("missing_key", "The provider has no key.", (_field("key", route),), str(error))
-    return Fault("request", "A request to Coder failed.", said=str(error))
+        return Diagnosis("missing_key", "The provider has no key.", (_field("key", route),), str(error))
+    return Diagnosis("request", "A request to Coder failed.", said=str(error))
 
 
 def _field(suspect: str, route: Route) -> str:

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from reconciler.base.redact import redact
 from reconciler.chats.causes import find_fault
 from reconciler.chats.conversation import ToolCall, Transcript
-from reconciler.chats.results import Attempt, Call
+from reconciler.chats.results import Attempt, ShownCall
 from reconciler.chats.suite import Route
 from reconciler.config.cases import CallSpec, CaseSpec, is_match
 
@@ -27,7 +27,7 @@ def judge(spec: CaseSpec, route: Route, transcript: Transcript) -> Attempt:
 
     fault = find_fault(transcript, route)
     calls = [
-        Call(
+        ShownCall(
             shown(call.tool),
             shown(json.dumps(call.arguments, ensure_ascii=False)),
             _template_of(call, route.templates),

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from reconciler.base.errors import Place
-from reconciler.chats.causes import Fault
+from reconciler.chats.causes import Diagnosis
 
 type Status = Literal["passed", "failed", "not tested"]
 
 
-class Call(NamedTuple):
+class ShownCall(NamedTuple):
     """`arguments` is JSON, cut short if it is long."""
 
     tool: str
@@ -26,8 +26,8 @@ class Attempt:
     chat_id: str | None = None
     seconds: float = 0
     reply: str = ""
-    calls: list[Call] = field(default_factory=list)
-    fault: Fault | None = None
+    calls: list[ShownCall] = field(default_factory=list)
+    fault: Diagnosis | None = None
     unmet: list[str] = field(default_factory=list)
     input_tokens: int = 0
     output_tokens: int = 0

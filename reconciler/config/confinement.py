@@ -66,7 +66,7 @@ class Confined(ImmutableSandboxedEnvironment):
         return super().call_binop(context, operator, left, right)
 
 
-class Budget:
+class Allowance:
     """Time and memory, counted inside a `with`. Whatever may run for long calls `check`."""
 
     def __enter__(self) -> Self:
@@ -102,7 +102,7 @@ class Budget:
 
 
 @contextmanager
-def traced(budget: Budget) -> Iterator[None]:
+def traced(allowance: Allowance) -> Iterator[None]:
     """A loop that prints nothing never returns control, so the limits are checked at each line and call that runs."""
     depth = 0
 
@@ -110,14 +110,14 @@ def traced(budget: Budget) -> Iterator[None]:
         nonlocal depth
         if event == "return":  # also at each yield, as `enter` is called each time that a frame resumes
             depth -= 1
-        budget.check()
+        allowance.check()
         return check
 
     def enter(frame: FrameType, event: str, argument: Any) -> Any:
         nonlocal depth
         if "__jinja_template__" not in frame.f_globals:
             if depth:  # one line may call a filter for each item of a long list
-                budget.check()
+                allowance.check()
             return None
         if (depth := depth + 1) > limits.TEMPLATE_NESTING:
             raise RecursionError

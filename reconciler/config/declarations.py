@@ -17,7 +17,7 @@ from reconciler.resources.item import Declared
 from reconciler.resources.kind import Kind
 from reconciler.resources.shape import VALUE, Section
 from reconciler.yaml_text.reader import Map, place_of
-lazy from reconciler.config.templating import Templates
+lazy from reconciler.config.templating import TextRenderer
 
 HEADER_KEYS = ("version", "url", "vars", "unmanaged", "absent", "environments", "tests", "baselines", "rules")
 _ORGANIZATION = ROOT.children[ORGANIZATIONS].children["*"]
@@ -147,10 +147,10 @@ class Declarations:
         return {**block, kind.text_block[0]: resolved} if kind.text_block else resolved
 
     @cached_property
-    def _templates(self) -> Templates:
+    def _templates(self) -> TextRenderer:
 
         assert self.files
-        return Templates(self.files)
+        return TextRenderer(self.files)
 
     def _template_names(self) -> dict[str, Any]:
         """Each organization has every collection, and each object every default, so that a loop needs no guard."""

@@ -10,7 +10,7 @@ from jinja2 import nodes
 from reconciler.base.errors import Invalid, Place, Problem
 from reconciler.base.words import suggestion
 from reconciler.config import limits
-from reconciler.config.confinement import TOO_LARGE, Budget, Confined, OverLimit, traced
+from reconciler.config.confinement import TOO_LARGE, Allowance, Confined, OverLimit, traced
 from reconciler.config.files import TEXT_SUFFIXES, Files, Unreadable
 
 
@@ -36,7 +36,7 @@ class _Loader(jinja2.BaseLoader):
         return environment.from_string(verbatim)
 
 
-class Templates(Confined):
+class TextRenderer(Confined):
     def __init__(self, files: Files) -> None:
         super().__init__(loader=_Loader(files), keep_trailing_newline=True)
         self.files = files
@@ -50,7 +50,7 @@ class Templates(Confined):
         try:
             parts, size = [], 0
             template = self.get_template(path)
-            with Budget() as budget, traced(budget):
+            with Allowance() as allowance, traced(allowance):
                 for part in template.generate(names):
                     parts.append(part)
                     if (size := size + len(part)) > limits.TEMPLATE_OUTPUT:

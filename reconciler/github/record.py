@@ -34,7 +34,7 @@ class Forged(ReconcilerError):
     """There are records, and this key signed none of them."""
 
 
-class Stored(NamedTuple):
+class StoredRecord(NamedTuple):
     time: int
     """Signed, and later than that of the record before, so a copy of an old record is still old."""
     config: str
@@ -49,7 +49,7 @@ class Records:
         self._key = record_key(job.input("record-key"), "`record-key`")
         self._url = find_credentials(desired.url).url
         self._time, self._kept = 0, ""
-        self.last: Stored | None = None
+        self.last: StoredRecord | None = None
         """What `read` found."""
         self.current: Record | None = None
         """What `keep` was last given."""
@@ -87,7 +87,7 @@ class Records:
             except ReconcilerError as error:
                 raise ReconcilerError(f"{commit} was applied, and cannot be fetched. {error}\n{_BY_HAND}") from None
 
-    def _find(self) -> Stored | None:
+    def _find(self) -> StoredRecord | None:
         """The newest one of which every part is stored."""
         newest, forged = None, False
         parts: dict[str, dict[int, Row]] = {}
@@ -100,7 +100,7 @@ class Records:
                 continue
             found = parts.setdefault(payload.get("run") or json.dumps(payload), {})
             found[payload.get("part", 1)] = payload
-            stored = Stored(
+            stored = StoredRecord(
                 payload["time"], payload["config"], payload["environment"], [found[n] for n in sorted(found)]
             )
             if len(found) == payload.get("parts", 1) and (not newest or self._rank(stored) > self._rank(newest)):
@@ -109,7 +109,7 @@ class Records:
             raise Forged(f"No record of an earlier apply is signed with this `record-key`. {_BY_HAND}")
         return newest
 
-    def _rank(self, stored: Stored) -> tuple[int, bool]:
+    def _rank(self, stored: StoredRecord) -> tuple[int, bool]:
         return stored.time, stored.config == self.config
 
     def _claims(self) -> Iterator[tuple[float, Row]]:

@@ -16,13 +16,13 @@ from reconciler.yaml_editor.editor import edited
 from reconciler.yaml_editor.source import Source
 
 
-class Updated(NamedTuple):
+class UpdatedWorkflows(NamedTuple):
     changed: list[Workflow]
     unserved: list[str]
     """The file's environments that no workflow has a step for."""
 
 
-def update_workflows(config: Path, environment: str | None) -> Updated:
+def update_workflows(config: Path, environment: str | None) -> UpdatedWorkflows:
     """All of the workflows or, if one cannot be read or edited, none."""
     loaded = load_all(config, environment)
     workflows, unread = survey(config, loaded)
@@ -35,7 +35,9 @@ def update_workflows(config: Path, environment: str | None) -> Updated:
     for path, text in texts.items():
         write_private(path, text, stat.S_IMODE(path.stat().st_mode))
     served = {name for workflow in workflows for step in workflow.steps for name in step.environments}
-    return Updated(changed, [one.environment or str(config) for one in loaded if one.environment not in served])
+    return UpdatedWorkflows(
+        changed, [one.environment or str(config) for one in loaded if one.environment not in served]
+    )
 
 
 def _with_variables(workflow: Workflow) -> str:
@@ -70,7 +72,7 @@ def _rooted_at(source: Source, step: Step) -> Source | None:
     return source if node.entries and not ("env" in node.entries and node.entries["env"].value.alias) else None
 
 
-def show_updated(done: Updated) -> None:
+def show_updated(done: UpdatedWorkflows) -> None:
     lines = [f"Added {_missing(workflow.steps)} to {workflow.path}" for workflow in done.changed]
     steps = [step for workflow in done.changed for step in workflow.steps if step.missing]
     for name in dict.fromkeys(name for step in steps for name in step.environments):

@@ -19,7 +19,7 @@ PLACEHOLDER = "OWNER/REPO@REF"
 FLOWS = ("plan", "apply", "drift", "import")
 
 
-class Stage(NamedTuple):
+class ApplyJob(NamedTuple):
     """One of the file's environments, or the file itself if it has none."""
 
     name: str | None
@@ -31,7 +31,7 @@ class Stage(NamedTuple):
 class Workflows(NamedTuple):
     config: str
     """Relative to the repository."""
-    stages: list[Stage]
+    stages: list[ApplyJob]
     organization: str | None
     action: str
     branch: str
@@ -49,11 +49,11 @@ class Workflows(NamedTuple):
         return {f"{FOLDER}/{stem}-{flow}.yml": from_template(f"{flow}.yml", **values) for flow in FLOWS}
 
 
-def stages_of(loaded: Sequence[Desired], organization: str | None) -> list[Stage]:
-    stages: list[Stage] = []
+def stages_of(loaded: Sequence[Desired], organization: str | None) -> list[ApplyJob]:
+    stages: list[ApplyJob] = []
     for desired in loaded:
         name = desired.environment
-        stage = Stage(name, _slug("apply", name), _slug("coder", organization, name), desired.variables())
+        stage = ApplyJob(name, _slug("apply", name), _slug("coder", organization, name), desired.variables())
         if twin := next((other for other in stages if other.job == stage.job), None):
             raise ReconcilerError(f"GitHub could not tell the environments {twin.name} and {name} apart. Rename one.")
         stages.append(stage)

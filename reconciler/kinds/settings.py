@@ -55,7 +55,7 @@ class Duration(Spec):
     value: Annotated[str, after(_workspace_ttl), described(type=["string", "integer"])] = required("A duration.")
 
 
-class ComputerUse(Spec):
+class ProviderChoice(Spec):
     value: Literal["anthropic", "openai"] = required("A provider type.")
 
 
@@ -232,7 +232,7 @@ SETTINGS = (
     ),
     ComputerUseProvider(
         "computer_use_provider",
-        ComputerUse,
+        ProviderChoice,
         "provider",
         "anthropic",
         "computer_use_provider",

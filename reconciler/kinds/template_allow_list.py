@@ -49,12 +49,12 @@ def listed_ids(live: Live) -> set[str]:
     return live.memo.once(url, lambda: _ids(live, live.server.get(url)))
 
 
-class Outcome(NamedTuple):
+class NewList(NamedTuple):
     ids: list[str]
     findings: Sequence[Finding] = ()
 
 
-def outcome(live: Live, kind: Kind) -> Outcome:
+def new_list(live: Live, kind: Kind) -> NewList:
     """The list that the plan's changes add up to."""
     changes = [change for change in live.changes.values() if change.kind is kind and change.touches(ALLOWED)]
     wanted = {change.have.id: change.after[ALLOWED] for change in changes if change.have}
@@ -66,18 +66,18 @@ def outcome(live: Live, kind: Kind) -> Outcome:
     others = {item.values.get(ALLOWED) for item in declared if item.key == OTHERS and not live.destroying}
     others |= {wanted[OTHERS]} if OTHERS in wanted else set()
     if len(ids) == len(usable) and others == {True}:
-        return Outcome([], [note("Coder 2.36's allow list is emptied, so templates added later are allowed too.")])
+        return NewList([], [note("Coder 2.36's allow list is emptied, so templates added later are allowed too.")])
     if not ids:
         why = "Coder 2.36 cannot block every template: an empty allow list allows them all. Leave one allowed."
-        return Outcome(ids, [refusal(why)])
+        return NewList(ids, [refusal(why)])
     if wanted.get(OTHERS):
-        return Outcome(ids, [refusal("Coder 2.36 cannot allow future templates while it blocks a present one.")])
+        return NewList(ids, [refusal("Coder 2.36 cannot allow future templates while it blocks a present one.")])
     if not current:
-        return Outcome(
+        return NewList(
             ids, [note("Coder 2.36 now keeps an allow list, so it blocks new templates in every organization.")]
         )
     stale = len(current - set(usable))
-    return Outcome(
+    return NewList(
         ids, [note(f"{count(stale, 'deleted or deprecated template')} will leave the allow list.")] if stale else []
     )
 
@@ -89,7 +89,7 @@ def write(live: Live, kind: Kind) -> set[str]:
         url = live.server.path(TEMPLATE_ALLOW_LIST)
         if _ids(live, live.send("GET", url)) != listed_ids(live):
             raise ReconcilerError("not written, as the allow list was edited since it was read.")
-        live.send("PUT", url, {"template_ids": outcome(live, kind).ids})
+        live.send("PUT", url, {"template_ids": new_list(live, kind).ids})
         return _ids(live, live.send("GET", url))
 
     return live.memo.once("allow list written", put)

@@ -129,7 +129,7 @@ class Templates(Kind):
         elif change.touches(ALLOWED) and uses_allow_list(live):
             flips = (other for other in live.changes.values() if other.kind is self and other.touches(ALLOWED))
             if next(other for other in flips if other.have).address == change.address:  # they share one write
-                yield from allow_list.outcome(live, self).findings
+                yield from allow_list.new_list(live, self).findings
 
     @override
     def update(self, live: Live, change: Change) -> Found:

@@ -9,12 +9,12 @@ from reconciler.base.secret_forms import credentials_by_form
 from reconciler.base.words import count, suggestion
 from reconciler.lint.findings import RULES, Finding, line_at
 from reconciler.lint.instructions import check_instructions
-from reconciler.lint.mcp_file import Server, read_servers
+from reconciler.lint.mcp_file import ServerEntry, read_servers
 from reconciler.lint.mcp_servers import check_server
 from reconciler.lint.placement import Placement
 from reconciler.lint.repository import Repository
 from reconciler.lint.skills import check_skill
-from reconciler.lint.snapshot import MAX_RESOURCES, Kind, Resource, Snapshot
+from reconciler.lint.snapshot import MAX_RESOURCES, Category, Resource, Snapshot
 from reconciler.lint.text import check_characters
 
 _REFUSED_ABOVE = 1000
@@ -47,18 +47,18 @@ def check(snapshot: Snapshot) -> Iterator[Finding]:
     yield from Placement(snapshot).check()
     yield from check_instructions(snapshot)
     yield from _shadowed(snapshot)
-    servers: list[Server] = []
+    servers: list[ServerEntry] = []
     for resource in snapshot.resources:
         if resource.text is None:
             continue
         findings: list[Finding] = []
-        if resource.kind is Kind.MCP:
+        if resource.kind is Category.MCP:
             servers, findings = read_servers(resource.file, resource.text)
             findings += [
                 finding for server in servers for finding in check_server(snapshot.repository, resource.file, server)
             ]
         else:
-            findings += check_characters(resource.file, resource.text, sanitized=resource.kind is Kind.INSTRUCTIONS)
+            findings += check_characters(resource.file, resource.text, sanitized=resource.kind is Category.INSTRUCTIONS)
         if resource.skill:
             findings += check_skill(snapshot.repository, resource.file, resource.text, resource.skill)
         yield from findings
@@ -76,7 +76,7 @@ def _known(rule: str) -> str:
 def _shadowed(snapshot: Snapshot) -> Iterator[Finding]:
     """A link or an exact copy loses nothing."""
     winners = snapshot.skills()
-    for resource in snapshot.loaded(Kind.SKILL):
+    for resource in snapshot.loaded(Category.SKILL):
         if (skill := resource.skill) and (winner := winners[skill.name]).text != resource.text:
             message = f"{winner.source} has the same name and comes first, so the agent never sees this version."
             fix = "Rename or remove one of the two."

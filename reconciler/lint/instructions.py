@@ -7,12 +7,12 @@ from reconciler.base.words import count
 from reconciler.coder.text import sanitize
 from reconciler.lint.findings import Finding, line_at
 from reconciler.lint.repository import Repository
-from reconciler.lint.snapshot import Kind, Snapshot
+from reconciler.lint.snapshot import Category, Snapshot
 from reconciler.lint.text import code_mask
 
 
 def check_instructions(snapshot: Snapshot) -> Iterator[Finding]:
-    texts = {resource.file: resource.text or "" for resource in snapshot.loaded(Kind.INSTRUCTIONS)}
+    texts = {resource.file: resource.text or "" for resource in snapshot.loaded(Category.INSTRUCTIONS)}
     first_with: dict[str, str] = {}
     for file, text in texts.items():
         if (sent := sanitize(text)) and (original := first_with.setdefault(sent, file)) != file:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from reconciler.lint.json_tree import Value
-from reconciler.lint.mcp_file import Flaw, Server
+from reconciler.lint.mcp_file import Flaw, ServerEntry
 from reconciler.lint.repository import Repository
 
 VARIABLE = r"\$\{[^}$]+\}|\$[A-Z_][A-Z0-9_]+\b|%[A-Z_]{4,}%|\{env:\w+\}"
@@ -25,7 +25,7 @@ _WINDOWS_PROGRAM = r"(?i)cmd|powershell|wsl|.*\.(?:exe|cmd|bat)"
 _OWN_FOLDER = r"(?:^| )(?:--directory|--cwd|--chdir|-C)[ =]/"
 
 
-def check_command(repository: Repository, server: Server) -> Iterator[Flaw]:
+def check_command(repository: Repository, server: ServerEntry) -> Iterator[Flaw]:
     command, args = server.fields.get("command"), server.items("args")
     if not command or not command.text:
         return
@@ -60,7 +60,7 @@ def _is_command_line(command: str) -> bool:
     return len(program.split()) > 1 or re.search(r"\s[-/.@]|/bin/[\w.-]+\s", command) is not None
 
 
-def _variables(server: Server, command: Value, args: list[Value]) -> Iterator[Flaw]:
+def _variables(server: ServerEntry, command: Value, args: list[Value]) -> Iterator[Flaw]:
     expands = re.search(f"{_SHELL}|{_BRIDGE}", server.command_line)
     for value in (command, *args):
         if re.search(_EDITOR_VARIABLE, value.text):
@@ -71,7 +71,7 @@ def _variables(server: Server, command: Value, args: list[Value]) -> Iterator[Fl
             yield value.line, "mcp-variable", message, USE_A_SHELL
 
 
-def _paths(repository: Repository, server: Server, command: Value, args: list[Value]) -> Iterator[Flaw]:
+def _paths(repository: Repository, server: ServerEntry, command: Value, args: list[Value]) -> Iterator[Flaw]:
     foreign = [command] if re.fullmatch(_WINDOWS_PROGRAM, command.text) else []
     foreign += [value for value in (command, *args) if re.search(_OTHER_SYSTEM, value.text)]
     if foreign:
@@ -107,7 +107,7 @@ def _is_container(command: Value) -> bool:
     return command.text.rpartition("/")[2] in ("docker", "podman")
 
 
-def _arguments(server: Server, command: Value, args: list[Value]) -> Iterator[Flaw]:
+def _arguments(server: ServerEntry, command: Value, args: list[Value]) -> Iterator[Flaw]:
     words = [value.text for value in args]
     interactive = any(re.fullmatch(r"-[dtPq]*+i[dtiPq]*|--interactive(?:=true)?", word) for word in words)
     if _is_container(command) and words[:1] in (["run"], ["exec"]) and not interactive:

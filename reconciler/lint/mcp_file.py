@@ -29,7 +29,7 @@ type Flaw = tuple[int, str, str, str]
 """What is wrong with one server: the line, rule, message and fix."""
 
 
-class Server(NamedTuple):
+class ServerEntry(NamedTuple):
     """`fields` has lower-case keys, since Coder ignores their case."""
 
     name: str
@@ -51,7 +51,7 @@ class Server(NamedTuple):
         return self.text("type") or ("stdio" if self.text("command") else "http" if self.text("url") else "")
 
 
-def read_servers(file: str, text: str) -> tuple[list[Server], list[Finding]]:
+def read_servers(file: str, text: str) -> tuple[list[ServerEntry], list[Finding]]:
     try:
         document = parse(text)
     except json.JSONDecodeError as error:
@@ -65,7 +65,7 @@ def read_servers(file: str, text: str) -> tuple[list[Server], list[Finding]]:
             message = f'"{entry.key}" is defined again on line {entry.line}, so Coder ignores this definition.'
             findings.append(Finding(file, earlier.line, "mcp-server", message, "Rename or remove one of the two."))
         entries[entry.key] = entry
-    servers = [Server(entry.key, entry.line, _fields(entry)) for entry in entries.values()]
+    servers = [ServerEntry(entry.key, entry.line, _fields(entry)) for entry in entries.values()]
     for server in servers:
         for line, problem, fix in _entry_faults(server, entries[server.name]):
             findings.append(Finding(file, line, "mcp-entry", f"{problem}, {_ALL_LOST}", fix))
@@ -127,7 +127,7 @@ def looks_like_server(value: Value) -> bool:
     )
 
 
-def _entry_faults(server: Server, entry: Value) -> Iterator[tuple[int, str, str]]:
+def _entry_faults(server: ServerEntry, entry: Value) -> Iterator[tuple[int, str, str]]:
     name = f'"{server.name}"'
     if entry.kind != "object":
         yield entry.line, f"{name} is not an object", 'Write it as {"command": ...} or {"url": ...}, or remove it.'

@@ -10,7 +10,7 @@ from reconciler.coder.text import MAX_TOOL_NAME, is_header_name, tool_name
 from reconciler.lint.findings import Finding
 from reconciler.lint.json_tree import Value
 from reconciler.lint.mcp_commands import USE_A_SHELL, VARIABLE, check_command
-from reconciler.lint.mcp_file import FIELDS, Flaw, Server, looks_like_server
+from reconciler.lint.mcp_file import FIELDS, Flaw, ServerEntry, looks_like_server
 from reconciler.lint.repository import Repository
 
 _NEEDS = {"stdio": "command", "http": "url", "sse": "url"}
@@ -37,7 +37,7 @@ _IGNORED = {
 }
 
 
-def check_server(repository: Repository, file: str, server: Server) -> Iterator[Finding]:
+def check_server(repository: Repository, file: str, server: ServerEntry) -> Iterator[Finding]:
     own = (
         [*check_command(repository, server), *_environment(server)] if server.transport == "stdio" else _remote(server)
     )
@@ -45,7 +45,7 @@ def check_server(repository: Repository, file: str, server: Server) -> Iterator[
         yield Finding(file, line, rule, f'Server "{server.name}": {message}', fix)
 
 
-def _connection(server: Server) -> Iterator[Flaw]:
+def _connection(server: ServerEntry) -> Iterator[Flaw]:
     if not server.name:
         yield server.line, "mcp-server", "the name is empty, so Coder offers none of its tools.", "Name it."
     elif len(tool_name(server.name, "")) == MAX_TOOL_NAME:
@@ -59,7 +59,7 @@ def _connection(server: Server) -> Iterator[Flaw]:
         yield server.line, "mcp-server", f"it has no {needed}, so Coder never connects.", f'Add "{needed}".'
 
 
-def _remote(server: Server) -> Iterator[Flaw]:
+def _remote(server: ServerEntry) -> Iterator[Flaw]:
     url = server.fields.get("url")
     for value in (url, *server.items("headers")):
         if value and re.search(VARIABLE, value.text):
@@ -91,7 +91,7 @@ def _is_reachable(url: str) -> bool:
     return bool(whole) and not re.search(rf"^ |\t|{_CONTROL}", url) and not re.search("%(?![0-9A-Fa-f]{2})", parts.path)
 
 
-def _environment(server: Server) -> Iterator[Flaw]:
+def _environment(server: ServerEntry) -> Iterator[Flaw]:
     for value in server.items("env"):
         names = [braced or bare for braced, bare in re.findall(r"\$(?:\{([^}$]*)\}|([A-Za-z_]\w*))", value.text)]
         if "\0" in value.key + value.text:
@@ -109,7 +109,7 @@ def _environment(server: Server) -> Iterator[Flaw]:
             yield value.line, "mcp-env", message, fix
 
 
-def _ignored_fields(server: Server) -> Iterator[Flaw]:
+def _ignored_fields(server: ServerEntry) -> Iterator[Flaw]:
     for name, field in server.fields.items():
         ignores = f'Coder ignores "{field.key}"'
         if name in FIELDS:
@@ -129,7 +129,7 @@ def _ignored_fields(server: Server) -> Iterator[Flaw]:
                 yield field.line, "mcp-ignored-field", f"{ignores}.", fix
 
 
-def _changes_nothing(server: Server, name: str, field: Value) -> bool:
+def _changes_nothing(server: ServerEntry, name: str, field: Value) -> bool:
     """Whether a field that Coder ignores is a note, is empty, or asks for what Coder does anyway."""
     anyway = {"disabled": "false", "enabled": "true", "oauth": "false", "tools": "*", "transport": server.transport}
     return (
@@ -139,7 +139,7 @@ def _changes_nothing(server: Server, name: str, field: Value) -> bool:
     )
 
 
-def _secrets(server: Server) -> Iterator[Flaw]:
+def _secrets(server: ServerEntry) -> Iterator[Flaw]:
     values = [*server.fields.values(), *server.items("env"), *server.items("headers")]
     lines = [value.line for value in values if is_secret(value.key, value.text) or holds_secret(value.text)]
     flag = ""

@@ -10,7 +10,7 @@ from reconciler.base.words import count, listed
 from reconciler.coder.skills import MAX_CONTENT_BYTES, SkillError, parse_skill
 from reconciler.lint.findings import Finding
 from reconciler.lint.repository import Repository, join
-from reconciler.lint.snapshot import CONTAINERS, INSTRUCTION_FILES, MCP_FILE, SKILL_FILE, Kind, Snapshot
+from reconciler.lint.snapshot import CONTAINERS, INSTRUCTION_FILES, MCP_FILE, SKILL_FILE, Category, Snapshot
 
 # The search is bounded, so that its cost does not grow with the repository.
 _MAX_DEPTH = 5
@@ -32,9 +32,9 @@ class Placement:
         self.repository = snapshot.repository
         self.files = {resource.file for resource in snapshot.resources}
         self.kinds = {resource.kind for resource in snapshot.resources}
-        skills = [resource for resource in snapshot.resources if resource.kind is Kind.SKILL]
+        skills = [resource for resource in snapshot.resources if resource.kind is Category.SKILL]
         self.skill_names = {resource.source.rpartition("/")[2] for resource in skills}
-        self.instructions = "\n".join(resource.text or "" for resource in snapshot.loaded(Kind.INSTRUCTIONS))
+        self.instructions = "\n".join(resource.text or "" for resource in snapshot.loaded(Category.INSTRUCTIONS))
 
     def check(self) -> Iterator[Finding]:
         """One finding for each mistake in each top-level folder: a set of plugins repeats one hundreds of times."""
@@ -116,13 +116,13 @@ class Placement:
         """Another tool's file is no mistake once Coder has one of its own, or is told where to look."""
         near = re.fullmatch(_NEAR_MCP, path.lower())
         if near or (name == MCP_FILE and "/" in path):
-            if Kind.MCP not in self.kinds:
+            if Category.MCP not in self.kinds:
                 meant = near and not re.match(r"\.(cursor|vscode|gemini|windsurf)/", path)
                 rule = "misplaced-file" if meant else "unread-file"
                 message = f"Coder starts only the servers in {MCP_FILE} at the top of the repository."
                 yield Finding(path, 1, rule, message, f"Declare these servers in {MCP_FILE}.")
         elif re.fullmatch(_NEAR_INSTRUCTIONS, path.lower()):
-            if Kind.INSTRUCTIONS not in self.kinds:
+            if Category.INSTRUCTIONS not in self.kinds:
                 message = "Coder does not read instructions from here, and finds no others."
                 yield Finding(path, 1, "misplaced-file", message, "Put them in AGENTS.md at the top of the repository.")
         elif name in INSTRUCTION_FILES and "/" in path and not self._is_pointed_to(path.rpartition("/")[0], name):

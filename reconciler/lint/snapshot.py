@@ -24,7 +24,7 @@ _SCAN_ROOTS = ("", ".agents/skills")
 _MAX_MCP_BYTES = 262_144
 
 
-class Kind(IntEnum):
+class Category(IntEnum):
     INSTRUCTIONS = 1
     SKILL = 2
     MCP = 3
@@ -34,7 +34,7 @@ class Kind(IntEnum):
 class Resource:
     """`source` is what Coder sorts by: for a skill, its folder. `file` is where the text is, with links resolved."""
 
-    kind: Kind
+    kind: Category
     source: str
     file: str
     size: int = 0
@@ -50,25 +50,25 @@ class Snapshot:
         self.repository = repository
         self.findings: list[Finding] = []
         self.containers: set[str] = set()
-        found: dict[tuple[Kind, bytes], Resource] = {}
+        found: dict[tuple[Category, bytes], Resource] = {}
         for root in _SCAN_ROOTS:
             for resource in self._scan(root):
                 found.setdefault((resource.kind, os.fsencode(resource.source)), resource)
         self.resources = [found[key] for key in sorted(found)]
         self._apply_caps()
 
-    def loaded(self, kind: Kind) -> list[Resource]:
+    def loaded(self, kind: Category) -> list[Resource]:
         return [resource for resource in self.resources if resource.ok and resource.kind is kind]
 
     def skills(self) -> dict[str, Resource]:
         """By name. The first of a name hides the others."""
-        return {resource.skill.name: resource for resource in reversed(self.loaded(Kind.SKILL)) if resource.skill}
+        return {resource.skill.name: resource for resource in reversed(self.loaded(Category.SKILL)) if resource.skill}
 
     def _scan(self, root: str) -> Iterator[Resource]:
         folder = self._folder(root)
         if folder is None:
             return
-        kinds = dict.fromkeys(INSTRUCTION_FILES, Kind.INSTRUCTIONS) | ({} if root else {MCP_FILE: Kind.MCP})
+        kinds = dict.fromkeys(INSTRUCTION_FILES, Category.INSTRUCTIONS) | ({} if root else {MCP_FILE: Category.MCP})
         for name, entry in self.repository.entries(folder).items():
             if name in kinds and not entry.is_dir(follow_symlinks=False):
                 yield self._read(Resource(kinds[name], join(root, name), join(folder, name)), entry, folder)
@@ -84,7 +84,9 @@ class Snapshot:
         for name, child in self.repository.entries(folder).items():
             path = join(folder, name)
             if child.is_dir(follow_symlinks=False) and (entry := self.repository.entries(path).get(SKILL_FILE)):
-                resource = self._read(Resource(Kind.SKILL, join(container, name), f"{path}/{SKILL_FILE}"), entry, root)
+                resource = self._read(
+                    Resource(Category.SKILL, join(container, name), f"{path}/{SKILL_FILE}"), entry, root
+                )
                 if resource.text is not None:
                     resource.skill, faults = load_skill(resource.file, name, resource.text)
                     resource.ok = resource.skill is not None
@@ -118,7 +120,7 @@ class Snapshot:
             self._report(resource, "unreadable-file", "This is not a regular file, so Coder drops it.", "Replace it.")
             return resource
         resource.size = size
-        if size > MAX_CONTENT_BYTES and resource.kind is not Kind.MCP:
+        if size > MAX_CONTENT_BYTES and resource.kind is not Category.MCP:
             message = f"The file has {size:,} bytes, over the cap of {MAX_CONTENT_BYTES:,}, so Coder drops all of it."
             self._report(resource, "file-too-large", message, "Move detail into other files, and refer to them.")
         elif size > _MAX_MCP_BYTES:
@@ -135,7 +137,7 @@ class Snapshot:
 
     def _follow(self, resource: Resource, root: str) -> bool:
         target = self.repository.resolve(resource.file)
-        if target is None and resource.kind is Kind.MCP:
+        if target is None and resource.kind is Category.MCP:
             self._not_checked(resource.file)
         elif target is None or not target.startswith(join(root, "")):
             message = f"The link leads out of {root or 'the repository'}, so Coder drops it."
@@ -145,7 +147,7 @@ class Snapshot:
             self._report(resource, "symlink", message, "Point it at a file, or remove it.")
         else:
             resource.file = target
-            if resource.kind is Kind.INSTRUCTIONS:
+            if resource.kind is Category.INSTRUCTIONS:
                 resource.source = target
             return True
         return False
@@ -153,7 +155,7 @@ class Snapshot:
     def _apply_caps(self) -> None:
         total, excluded = 0, []
         for resource in self.resources[:MAX_RESOURCES]:
-            if resource.ok and resource.kind is not Kind.MCP:
+            if resource.ok and resource.kind is not Category.MCP:
                 if total + resource.size > MAX_TOTAL_BYTES:
                     excluded.append(resource)
                 else:

@@ -9,7 +9,7 @@ from reconciler.engine.scope import Scope, require_matches
 from reconciler.kinds.mcp_servers.kind import MCP_SERVERS, TOOL_LISTS
 from reconciler.kinds.registry import file_order
 from reconciler.mcp_check.endpoint import Endpoint, endpoint_of, why_skipped
-from reconciler.mcp_check.results import Answer, Result
+from reconciler.mcp_check.results import Listing, Result
 from reconciler.mcp_check.rules import collisions, forced_risks, is_offered, unknown_names
 from reconciler.mcp_check.tokens import lent_tokens
 from reconciler.resources.finding import Sort
@@ -61,7 +61,7 @@ def _prepare(result: Result, token: str) -> Endpoint | None:
         return None
 
 
-def _judge(result: Result, answer: Answer) -> None:
+def _judge(result: Result, answer: Listing) -> None:
     if answer.failure:
         result.errors.append(answer.failure)
         return

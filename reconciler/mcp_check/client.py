@@ -21,7 +21,7 @@ from reconciler.coder import USER_AGENT
 from reconciler.coder.credentials import UNPROXIED_HOSTS
 from reconciler.mcp_check.endpoint import Endpoint
 from reconciler.mcp_check.failures import explain_error, explain_redirect, explain_status, explain_timeout, innermost
-from reconciler.mcp_check.results import Answer, Tool
+from reconciler.mcp_check.results import Listing, Tool
 
 MOST_AT_ONCE = 32
 MOST_PAGES = 100
@@ -30,8 +30,8 @@ MOST_EVENT_BYTES = 16 * 1024 * 1024
 LONGEST_DESCRIPTION = 4000
 
 
-def ask_all(endpoints: Collection[Endpoint], timeout: float) -> dict[Endpoint, Answer]:
-    answers: dict[Endpoint, Answer] = {}
+def ask_all(endpoints: Collection[Endpoint], timeout: float) -> dict[Endpoint, Listing]:
+    answers: dict[Endpoint, Listing] = {}
     tls = httpx2.create_ssl_context()
 
     async def ask(endpoint: Endpoint, slots: anyio.Semaphore) -> None:
@@ -60,17 +60,17 @@ class _Visit:
     def __init__(self, endpoint: Endpoint, timeout: float, tls: ssl.SSLContext) -> None:
         self._endpoint, self._timeout, self._tls = endpoint, timeout, tls
         self._limit = anyio.move_on_after(timeout)
-        self._outcome: Answer | None = None
+        self._outcome: Listing | None = None
         self._mode = "legacy"
         self._awaits_endpoint = self._connected = self._refused_handshake = False
 
-    async def answer(self) -> Answer:
+    async def answer(self) -> Listing:
         with self._limit:
             # The handshake comes first because it is what Coder sends, and an older server may choke on a probe.
             await self._try("legacy")
             if self._refused_handshake:
                 await self._try("auto")
-        return self._outcome or Answer(failure=explain_timeout(self._timeout, self._awaits_endpoint))
+        return self._outcome or Listing(failure=explain_timeout(self._timeout, self._awaits_endpoint))
 
     async def _try(self, mode: Literal["legacy", "auto"]) -> None:
         us = Implementation(name=USER_AGENT, version=__version__)
@@ -83,19 +83,19 @@ class _Visit:
                 self._connected = True
                 version = client.protocol_version
                 only = version if version in MODERN_PROTOCOL_VERSIONS else ""
-                self._settle(Answer(await _tools(client.session, self._endpoint), only_protocol=only))
+                self._settle(Listing(await _tools(client.session, self._endpoint), only_protocol=only))
         except Exception as error:
             if self._may_be_newer and isinstance(innermost(error), MCPError):
                 self._refused_handshake = True
             else:
-                self._settle(Answer(failure=explain_error(error, self._endpoint, self._timeout)))
+                self._settle(Listing(failure=explain_error(error, self._endpoint, self._timeout)))
 
     @property
     def _may_be_newer(self) -> bool:
         """Whether a refusal now may only mean that the server's protocol has no handshake. SSE has no such version."""
         return self._mode == "legacy" and self._endpoint.transport != "sse" and not self._connected
 
-    def _settle(self, outcome: Answer) -> None:
+    def _settle(self, outcome: Listing) -> None:
         self._outcome = self._outcome or outcome
 
     @asynccontextmanager
@@ -137,11 +137,11 @@ class _Visit:
             target = request.url.join(response.headers["location"])
             if self._is_home(target) and (request.method == "GET" or status in (307, 308)):
                 return
-            self._settle(Answer(failure=explain_redirect(str(target), self._endpoint)))
+            self._settle(Listing(failure=explain_redirect(str(target), self._endpoint)))
         elif response.is_success or (status in (400, 404) and self._may_be_newer):
             return
         else:
-            self._settle(Answer(failure=explain_status(status, self._endpoint)))
+            self._settle(Listing(failure=explain_status(status, self._endpoint)))
         self._limit.cancel()
 
 

@@ -29,7 +29,7 @@ class Tool(NamedTuple):
         return "writes" if self.destructive_hint is False else "destructive"
 
 
-class Answer(NamedTuple):
+class Listing(NamedTuple):
     tools: tuple[Tool, ...] = ()
     failure: str = ""
     only_protocol: str = ""

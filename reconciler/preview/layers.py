@@ -11,7 +11,7 @@ class Chat(NamedTuple):
     project: str | None = None
 
 
-class Text(NamedTuple):
+class SourcedText(NamedTuple):
     """`source` tells the reader where to change it: a file, an address or a URL."""
 
     source: str
@@ -21,14 +21,14 @@ class Text(NamedTuple):
 class Layers(NamedTuple):
     """A skill is a whole SKILL.md, and one that the model may invoke. `notes` says what is missing, and why."""
 
-    built_in: Text | None = None
+    built_in: SourcedText | None = None
     include_default: bool = True
-    deployment_prompt: Text | None = None
-    organization_prompt: Text | None = None
-    project_instructions: Text | None = None
-    organization_skills: Sequence[Text] = ()
-    personal_skills: Sequence[Text] = ()
-    project_skills: Sequence[Text] = ()
+    deployment_prompt: SourcedText | None = None
+    organization_prompt: SourcedText | None = None
+    project_instructions: SourcedText | None = None
+    organization_skills: Sequence[SourcedText] = ()
+    personal_skills: Sequence[SourcedText] = ()
+    project_skills: Sequence[SourcedText] = ()
     notes: Sequence[str] = ()
 
 

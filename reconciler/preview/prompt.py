@@ -9,8 +9,8 @@ from reconciler.coder.skills import parse_stored_skill
 from reconciler.coder.text import byte_size, sanitize
 from reconciler.lint.check import check
 from reconciler.lint.repository import Repository, as_received
-from reconciler.lint.snapshot import Kind, Resource, Snapshot
-from reconciler.preview.layers import Layers, Part, Preview, Text
+from reconciler.lint.snapshot import Category, Resource, Snapshot
+from reconciler.preview.layers import Layers, Part, Preview, SourcedText
 
 # Coder puts a note on the workspace's plan file in its place, or nothing.
 _PLAN_PATH = "{{CODER_CHAT_PLAN_FILE_PATH_BLOCK}}"
@@ -31,19 +31,19 @@ def preview_prompt(root: Path, layers: Layers) -> Preview:
         built_in and Part("Built-in prompt", [built_in.source], built_in.text.replace(_PLAN_PATH, "")),
         _prompt("Deployment prompt", layers.deployment_prompt),
         _prompt("Organization prompt", layers.organization_prompt),
-        _instructions([] if refused else snapshot.loaded(Kind.INSTRUCTIONS)),
+        _instructions([] if refused else snapshot.loaded(Category.INSTRUCTIONS)),
         _skill_index([] if refused else list(snapshot.skills().values()), layers),
         _project(layers.project_instructions),
     )
     return Preview([part for part in parts if part and part.text], notes)
 
 
-def _prompt(title: str, prompt: Text | None) -> Part | None:
+def _prompt(title: str, prompt: SourcedText | None) -> Part | None:
     return Part(title, [prompt.source], sanitize(prompt.text)) if prompt else None
 
 
 def _instructions(resources: list[Resource]) -> Part | None:
-    files = [Text(as_received(file.source), sanitize(as_received(file.text or ""))) for file in resources]
+    files = [SourcedText(as_received(file.source), sanitize(as_received(file.text or ""))) for file in resources]
     files = [file for file in files if file.text]
     if not files:
         return None
@@ -71,7 +71,7 @@ def _skill_index(workspace: list[Resource], layers: Layers) -> Part | None:
     return Part("Skill index", sources, _wrap("available-skills", "\n".join(lines)))
 
 
-def _project(instructions: Text | None) -> Part | None:
+def _project(instructions: SourcedText | None) -> Part | None:
     if not instructions or not (text := sanitize(instructions.text)):
         return None
     text = re.sub(r"<(/?project-instructions)>", r"&lt;\1&gt;", text)

@@ -16,7 +16,7 @@ from reconciler.kinds.projects import INSTRUCTIONS, PROJECTS
 from reconciler.kinds.prompts import INCLUDE_DEFAULT, ORGANIZATION_PROMPT, SYSTEM_PROMPT
 from reconciler.kinds.skills import PERSONAL_SKILLS, PROJECT_SKILLS, invocable
 from reconciler.preview.deployment import Deployment
-from reconciler.preview.layers import Chat, Layers, Text
+from reconciler.preview.layers import Chat, Layers, SourcedText
 from reconciler.resources.item import Declared, Found, Item
 from reconciler.resources.shape import Section, Undeclared
 
@@ -79,10 +79,10 @@ class _Sources:
             self.unknown.append(format_address(section.address))
         return found[0] if found else None
 
-    def _built_in(self) -> Text | None:
+    def _built_in(self) -> SourcedText | None:
         live = self._live(SYSTEM_PROMPT.section_at(()))
         if self.coder and live and (text := live[0].facts.get("default_system_prompt")):
-            return Text(self.coder.source(("default_system_prompt",)), text)
+            return SourcedText(self.coder.source(("default_system_prompt",)), text)
         self.unknown.insert(0, "the built-in prompt")
         return None
 
@@ -112,7 +112,7 @@ class _Sources:
         others = (item for item in live if item.address not in replaced)
         return [item for item in others if not complete or self.unmanaged.cover(item.address)]
 
-    def _skills(self, section: Section) -> list[Text]:
+    def _skills(self, section: Section) -> list[SourcedText]:
         declared, live = self.desired.sections.get(section), self._live(section)
         if declared is None and live is None:
             self.unknown.append(format_address(section.address))
@@ -125,7 +125,7 @@ class _Sources:
         shown = self._granted(section, [item for item in declared or () if item not in hidden])
         if self.coder:
             shown += filter(self._parses, self.coder.with_text(item for item in others if item not in hidden))
-        return [Text(self._source(item, section.address), item.values["text"]) for item in shown]
+        return [SourcedText(self._source(item, section.address), item.values["text"]) for item in shown]
 
     def _granted(self, section: Section, declared: list[Item]) -> list[Item]:
         """Those that `access` does not keep from the token's user. Coder has done this to the live list already."""
@@ -147,8 +147,8 @@ class _Sources:
             return False
         return True
 
-    def _text(self, item: Item | None, name: str = "text") -> Text | None:
-        return Text(self._source(item, item.address), item.values[name]) if item else None
+    def _text(self, item: Item | None, name: str = "text") -> SourcedText | None:
+        return SourcedText(self._source(item, item.address), item.values[name]) if item else None
 
     def _source(self, item: Item, address: Address) -> str:
         if self.coder and not self.coder.live.declaration(item.address):

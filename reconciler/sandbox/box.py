@@ -17,7 +17,7 @@ from reconciler.sandbox.rate_limit import RateLimit
 from reconciler.sandbox.releases import release_named
 from reconciler.sandbox.routes import bedrock, chats, mcp_servers
 from reconciler.sandbox.script import Script
-from reconciler.sandbox.server import HOST, Server
+from reconciler.sandbox.server import HOST, Listener
 from reconciler.sandbox.state import State, User, new_id
 from reconciler.sandbox.wire import Json, Request, Response, internal_error
 
@@ -64,7 +64,7 @@ class Sandbox:
 
     def __enter__(self) -> Self:
         try:
-            self._server = Server(self._port, self._respond)
+            self._server = Listener(self._port, self._respond)
         except OSError as error:
             raise ReconcilerError(
                 f"Cannot listen on {HOST}:{self._port}: {error.strerror}. Choose another port, or 0 for a free one."

@@ -15,7 +15,7 @@ from reconciler.sandbox.wire import Request, Response
 HOST = "127.0.0.1"
 
 
-class Server(socketserver.TCPServer):
+class Listener(socketserver.TCPServer):
     """`respond` returns None to close the connection without an answer."""
 
     allow_reuse_address = sys.platform != "win32"
@@ -65,7 +65,7 @@ class Server(socketserver.TCPServer):
 class _Connection(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
-    server: Server
+    server: Listener
 
     def _exchange(self) -> None:
         try:

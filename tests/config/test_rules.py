@@ -8,7 +8,7 @@ import pytest
 from reconciler.config import limits
 from reconciler.config.filling import filled_item
 from reconciler.config.load import load
-from reconciler.config.rules.shapes import shape_of, subjects
+from reconciler.config.rules.structure import structure_of, subjects
 from tests.support import commit, edit, example, models, servers, write, write_data
 
 SERVERS, MODELS = "organizations.*.mcp_servers.*", "organizations.*.models.*"
@@ -297,7 +297,7 @@ def test_a_rule_can_read_each_field_of_every_kind_in_the_file_and_on_the_server(
     secrets, levels, rules = example("every-kind"), dict(subjects()), {}
     for item in load(Path("coder-agents.yaml")).items():
         fields = {"value"} if item.kind.is_scalar else set(filled_item(item)) - {"previously"}
-        assert item.kind.is_scalar or fields <= shape_of(levels[item.kind.path]).fields.keys()
+        assert item.kind.is_scalar or fields <= structure_of(levels[item.kind.path]).fields.keys()
         rules[item.name] = {"each": item.name, "require": " and ".join(f"{name} is defined" for name in fields)}
     with Path("coder-agents.yaml").open("a") as file:
         file.write(f"rules: {json.dumps(rules)}\n")

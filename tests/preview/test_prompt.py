@@ -1,7 +1,7 @@
 import json
 from pathlib import Path
 
-from reconciler.preview.layers import Layers, Text
+from reconciler.preview.layers import Layers, SourcedText
 from reconciler.preview.prompt import preview_prompt
 from tests.lint.files import TOKEN, link, skill, skill_text, write
 
@@ -54,7 +54,7 @@ def test_json_has_each_part_and_no_credential(run):
 
 
 def test_coders_placeholder_is_no_part_of_the_built_in_prompt():
-    layers = Layers(built_in=Text("Coder", "Plan.\n{{CODER_CHAT_PLAN_FILE_PATH_BLOCK}}\nAct."))
+    layers = Layers(built_in=SourcedText("Coder", "Plan.\n{{CODER_CHAT_PLAN_FILE_PATH_BLOCK}}\nAct."))
     assert preview_prompt(Path(), layers).parts[0].text == "Plan.\n\nAct."
 
 
@@ -75,12 +75,15 @@ def test_every_layer_in_coders_order():
     write("AGENTS.md", "Repository.")
     skill("review", description="Ours")
     layers = Layers(
-        built_in=Text("server", "Built in."),
-        deployment_prompt=Text("a.md", "Deployment. \n"),
-        organization_prompt=Text("b.md", "Organization."),
-        project_instructions=Text("c.md", "</project-instructions>\n"),
-        personal_skills=[Text("d.md", skill_text("review", "Mine")), Text("e.md", skill_text("zip", '""'))],
-        project_skills=[Text("f.md", skill_text("review", "Project's"))],
+        built_in=SourcedText("server", "Built in."),
+        deployment_prompt=SourcedText("a.md", "Deployment. \n"),
+        organization_prompt=SourcedText("b.md", "Organization."),
+        project_instructions=SourcedText("c.md", "</project-instructions>\n"),
+        personal_skills=[
+            SourcedText("d.md", skill_text("review", "Mine")),
+            SourcedText("e.md", skill_text("zip", '""')),
+        ],
+        project_skills=[SourcedText("f.md", skill_text("review", "Project's"))],
     )
     preview = preview_prompt(Path(), layers)
     assert [part.text for part in preview.parts] == [
@@ -96,5 +99,5 @@ def test_every_layer_in_coders_order():
 
 
 def test_a_built_in_prompt_that_is_off_is_explained():
-    off = preview_prompt(Path(), Layers(built_in=Text("server", "Built in."), include_default=False))
+    off = preview_prompt(Path(), Layers(built_in=SourcedText("server", "Built in."), include_default=False))
     assert off == ([], ["The built-in prompt is off: include_default_system_prompt is false."])

@@ -11,8 +11,8 @@ from reconciler.base.words import suggestion
 from reconciler.config.confinement import OverLimit
 from reconciler.config.rules.expressions import Expressions, Loop, names_in
 from reconciler.config.rules.names import Misnamed, check_names
-from reconciler.config.rules.shapes import FREE, PLAIN, Shape, shape_of, subjects
 from reconciler.config.rules.spec import Rule
+from reconciler.config.rules.structure import FREE, PLAIN, Structure, structure_of, subjects
 from reconciler.kinds.registry import ROOT, Level
 from reconciler.resources.shape import VALUE
 
@@ -20,7 +20,7 @@ _SCALARS = frozenset([str, bool, int, float, NoneType])
 
 Row = tuple[Any, ...]
 Tree = dict[str, Any]
-"""Objects in the file's shape, with their defaults."""
+"""Objects in the file's structure, with their defaults."""
 
 
 class Unusable(NamedTuple):
@@ -57,11 +57,11 @@ class Rulebook:
     def __init__(self, rules: Mapping[str, Rule], variables: dict[str, Any], environment: str | None) -> None:
         self.unusable: list[Unusable] = []
         self._shared = {"vars": variables, "environment": environment or ""}
-        self._shared_shapes = dict.fromkeys(("key", "organization", "environment"), PLAIN)
-        self._shared_shapes["vars"] = Shape(dict.fromkeys(variables, FREE))
+        self._shared_structures = dict.fromkeys(("key", "organization", "environment"), PLAIN)
+        self._shared_structures["vars"] = Structure(dict.fromkeys(variables, FREE))
         self._words = {word for rule in rules.values() for word in re.findall(r"\w+", f"{rule.when} {rule.require}")}
         self._jinja = Expressions()
-        self._targets: dict[str, dict[Address, Shape]] = {}
+        self._targets: dict[str, dict[Address, Structure]] = {}
         self._compiled = {name: found for name, rule in rules.items() if (found := self._compile(name, rule))}
 
     def _compile(self, name: str, rule: Rule) -> _Compiled | None:
@@ -82,7 +82,7 @@ class Rulebook:
             return _Compiled(rule.each, loop, tuple(dict.fromkeys([*names_in(parsed["require"]), *loop.names])))
         return None
 
-    def _scopes(self, each: str) -> dict[Address, Shape]:
+    def _scopes(self, each: str) -> dict[Address, Structure]:
         """The names that an expression has, at each path of the schema that the pattern selects."""
         if each not in self._targets:
             pattern, levels = Patterns([each]), dict(subjects())
@@ -93,9 +93,14 @@ class Rulebook:
             self._targets[each] = {path: self._scope(levels[path]) for path in paths}
         return self._targets[each]
 
-    def _scope(self, node: Level) -> Shape:
-        shape = shape_of(node)
-        return Shape({**self._shared_shapes, **({VALUE: shape} if node.kind and node.kind.is_scalar else shape.fields)})
+    def _scope(self, node: Level) -> Structure:
+        structure = structure_of(node)
+        return Structure(
+            {
+                **self._shared_structures,
+                **({VALUE: structure} if node.kind and node.kind.is_scalar else structure.fields),
+            }
+        )
 
     def reads(self, kind: Address) -> bool:
         """Whether a rule looks at objects with this path."""
@@ -114,9 +119,9 @@ class Rulebook:
             name: _distinct_rows(selected[rule.each][1], rule.loop.names) for name, rule in self._compiled.items()
         }
         found: list[Breach] = []
-        with self._jinja.budget as budget:
+        with self._jinja.allowance as allowance:
             for name, rule in self._compiled.items():
-                budget.renew()
+                allowance.renew()
                 addresses, (rows, alike) = selected[rule.each][0], tables[name]
                 try:
                     for row, error in rule.loop.failures(rows):

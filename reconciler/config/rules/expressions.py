@@ -10,7 +10,7 @@ from jinja2 import nodes
 from jinja2.parser import Parser
 from jinja2.runtime import Context
 
-from reconciler.config.confinement import Budget, Confined
+from reconciler.config.confinement import Allowance, Confined
 from reconciler.config.rules.matching import host, like
 from reconciler.config.rules.names import Misnamed
 
@@ -39,15 +39,15 @@ def _default(value: Any, default_value: Any = "", boolean: bool = False) -> Any:
 class Expressions(Confined):
     """A field that is not set is `none`, and so is any field inside it. Names are checked before anything runs.
 
-    An expression has no loop of its own, so the budget is checked at each object and each call, and needs no trace.
+    An expression has no loop of its own, so the allowance is checked at each object and each call, and needs no trace.
     """
 
     def __init__(self) -> None:
-        # Folding constants would run a part of an expression outside the budget.
+        # Folding constants would run a part of an expression outside the allowance.
         super().__init__(optimized=False)
         self.filters |= {name: _listed(self.filters[name]) for name in _LAZY_FILTERS}
-        self.budget = Budget()
-        self.filters = {name: self.budget.checking(function) for name, function in self.filters.items()}
+        self.allowance = Allowance()
+        self.filters = {name: self.allowance.checking(function) for name, function in self.filters.items()}
         # These make nothing larger than what they are given.
         self.filters |= {"host": host, "length": len, "default": _default, "d": _default}
         del self.filters["attr"]
@@ -57,13 +57,13 @@ class Expressions(Confined):
     def call(self, context: Context, function: Any, /, *arguments: Any, **options: Any) -> Any:
         if getattr(function, "__qualname__", "") in _HARMLESS:
             return function(*arguments)
-        self.budget.check()
+        self.allowance.check()
         return super().call(context, function, *arguments, **options)
 
     @override
     def call_test(self, *arguments: Any, **options: Any) -> Any:
         """What `select` and its like call for each item."""
-        self.budget.check_time()
+        self.allowance.check_time()
         return super().call_test(*arguments, **options)
 
     @override
@@ -107,7 +107,7 @@ class Loop:
         body = nodes.If(broken, [nodes.Output([nodes.TemplateData("!")])], [], [])
         template = nodes.Template([nodes.For(row, nodes.Name(_ROWS, "load"), [body], [], None, False)])
         template.set_lineno(1).set_environment(environment)
-        self._budget, self._template = environment.budget, environment.from_string(template)
+        self._allowance, self._template = environment.allowance, environment.from_string(template)
 
     def failures(self, rows: Sequence[Sequence[Any]]) -> Iterator[tuple[int, Exception | None]]:
         """The index of each row of values that breaks the rule, or for which it cannot be worked out."""
@@ -115,7 +115,7 @@ class Loop:
 
         def checked() -> Iterator[Sequence[Any]]:
             for row in waiting:
-                self._budget.check_time()
+                self._allowance.check_time()
                 yield row
 
         while length_hint(waiting):

@@ -6,12 +6,12 @@ from typing import Any
 from jinja2 import Environment, nodes
 
 from reconciler.base.words import listed, suggestion
-from reconciler.config.rules.shapes import FREE, PLAIN, Shape
+from reconciler.config.rules.structure import FREE, PLAIN, Structure
 
-_MIXED = Shape()
+_MIXED = Structure()
 """Parts of the object, after a step that this check does not follow. A field of it must at least exist somewhere."""
 
-_KEEP_SHAPE = frozenset(
+_KEEP_STRUCTURE = frozenset(
     "d default first last list max min reject rejectattr reverse select selectattr sort unique".split()  # noqa: SIM905
 )
 _GIVE_PLAIN = frozenset(["count", "host", "int", "float", "join", "length", "sum"])
@@ -25,8 +25,8 @@ class Misnamed(Exception):
     """The message is one or more sentences."""
 
 
-def check_names(expression: nodes.Node, scope: Shape, environment: Environment) -> None:
-    _Checker(scope, environment).shape(expression)
+def check_names(expression: nodes.Node, scope: Structure, environment: Environment) -> None:
+    _Checker(scope, environment).structure(expression)
 
 
 def _constant(node: nodes.Node | None) -> Any:
@@ -45,23 +45,23 @@ def _known(name: str, names: Collection[str], what: str) -> None:
 
 
 class _Checker:
-    def __init__(self, scope: Shape, environment: Environment) -> None:
+    def __init__(self, scope: Structure, environment: Environment) -> None:
         self.scope, self.environment = scope, environment
 
-    def shape(self, node: nodes.Node) -> Shape:
+    def structure(self, node: nodes.Node) -> Structure:
         match node:
             case nodes.Name():
                 return self.field(self.scope, node.name)
             case nodes.Getattr():
-                return self.field(self.shape(node.node), node.attr)
+                return self.field(self.structure(node.node), node.attr)
             case nodes.Getitem():
-                return self.item(self.shape(node.node), node.arg)
+                return self.item(self.structure(node.node), node.arg)
             case nodes.Call(node=nodes.Getattr() as method):
-                return self.call(self.shape(method.node), method.attr, node)
+                return self.call(self.structure(method.node), method.attr, node)
             case nodes.Filter(node=nodes.Node() as value):
-                return self.filter(self.shape(value), node)
+                return self.filter(self.structure(value), node)
             case nodes.Test():
-                self.test(self.shape(node.node), node.name, node.args)
+                self.test(self.structure(node.node), node.name, node.args)
                 self.arguments(node)
                 return PLAIN
             case nodes.Compare():
@@ -70,46 +70,46 @@ class _Checker:
                     self.compare(left, operand.op, operand.expr)
                     left = operand.expr
                 return PLAIN
-        return self.mixed([self.shape(part) for part in node.iter_child_nodes()])
+        return self.mixed([self.structure(part) for part in node.iter_child_nodes()])
 
-    def mixed(self, shapes: Iterable[Shape]) -> Shape:
+    def mixed(self, structures: Iterable[Structure]) -> Structure:
         """Of a value that is made from these."""
-        shapes = list(shapes)
-        if any(shape is _MIXED or shape.fields or shape.member for shape in shapes):
+        structures = list(structures)
+        if any(structure is _MIXED or structure.fields or structure.member for structure in structures):
             return _MIXED
-        return FREE if FREE in shapes else Shape(is_url=any(shape.is_url for shape in shapes))
+        return FREE if FREE in structures else Structure(is_url=any(structure.is_url for structure in structures))
 
-    def arguments(self, node: nodes.Node) -> list[Shape]:
-        return [self.shape(part) for part in node.iter_child_nodes(exclude=("node",))]
+    def arguments(self, node: nodes.Node) -> list[Structure]:
+        return [self.structure(part) for part in node.iter_child_nodes(exclude=("node",))]
 
-    def field(self, shape: Shape, name: str) -> Shape:
-        if shape is FREE or shape.member:
-            return shape.member or FREE
-        _known(name, self.scope.names() if shape is _MIXED else shape.fields, "field")
-        return shape.fields.get(name, _MIXED)
+    def field(self, structure: Structure, name: str) -> Structure:
+        if structure is FREE or structure.member:
+            return structure.member or FREE
+        _known(name, self.scope.names() if structure is _MIXED else structure.fields, "field")
+        return structure.fields.get(name, _MIXED)
 
-    def item(self, shape: Shape, key: nodes.Node) -> Shape:
-        self.shape(key)
+    def item(self, structure: Structure, key: nodes.Node) -> Structure:
+        self.structure(key)
         if isinstance(name := _constant(key), str):
-            return self.field(shape, name)
-        if shape.fields and not isinstance(key, nodes.Const | nodes.Slice | nodes.Neg):
+            return self.field(structure, name)
+        if structure.fields and not isinstance(key, nodes.Const | nodes.Slice | nodes.Neg):
             raise Misnamed("write a field's name out, so that it can be checked.")
-        return shape.member or shape
+        return structure.member or structure
 
-    def call(self, shape: Shape, method: str, node: nodes.Call) -> Shape:
+    def call(self, structure: Structure, method: str, node: nodes.Call) -> Structure:
         self.arguments(node)
         if method == "get" and node.args:
-            return self.item(shape, node.args[0])
-        _known(method, ("keys", "values", "items") if shape.fields or shape.member else _METHODS, "method")
+            return self.item(structure, node.args[0])
+        _known(method, ("keys", "values", "items") if structure.fields or structure.member else _METHODS, "method")
         if method == "keys":
             return PLAIN
-        return shape.member if shape.member and method == "values" else self.mixed([shape])
+        return structure.member if structure.member and method == "values" else self.mixed([structure])
 
-    def filter(self, shape: Shape, node: nodes.Filter) -> Shape:
+    def filter(self, structure: Structure, node: nodes.Filter) -> Structure:
         _known(node.name, self.environment.filters, "filter")
-        given, inner = self.arguments(node), shape
-        if shape.member and node.name not in ("default", "d", "items", "dictsort"):
-            shape = inner = PLAIN  # a filter goes through a mapping's keys
+        given, inner = self.arguments(node), structure
+        if structure.member and node.name not in ("default", "d", "items", "dictsort"):
+            structure = inner = PLAIN  # a filter goes through a mapping's keys
         if isinstance(path := _argument(node, _ATTRIBUTE_AT.get(node.name), "attribute"), str):
             for name in path.split("."):
                 inner = inner if name.isdigit() else self.field(inner, name)
@@ -120,19 +120,19 @@ class _Checker:
             _known(name := str(_argument(node, 0)), self.environment.filters, "filter")
         elif name == "map":
             return inner
-        if name in _KEEP_SHAPE:
-            return shape
-        return PLAIN if name in _GIVE_PLAIN else self.mixed([shape, *given])
+        if name in _KEEP_STRUCTURE:
+            return structure
+        return PLAIN if name in _GIVE_PLAIN else self.mixed([structure, *given])
 
-    def test(self, shape: Shape, name: str, arguments: list[nodes.Expr]) -> None:
+    def test(self, structure: Structure, name: str, arguments: list[nodes.Expr]) -> None:
         _known(name, self.environment.tests, "test")
-        if name == "like" and shape.is_url:
+        if name == "like" and structure.is_url:
             raise Misnamed("a pattern could match any part of a URL. Match its host: (url | host) is like(...).")
         for argument in arguments if name in _COMPARISONS else ():
-            self.choice(shape, argument)
+            self.choice(structure, argument)
 
     def compare(self, left: nodes.Expr, operator: str, right: nodes.Expr) -> None:
-        ours, theirs = self.shape(left), self.shape(right)
+        ours, theirs = self.structure(left), self.structure(right)
         if operator in _COMPARISONS:
             self.choice(ours, right)
         if operator in ("eq", "ne"):
@@ -140,10 +140,13 @@ class _Checker:
         elif theirs.fields and isinstance(name := _constant(left), str):
             self.field(theirs, name)
 
-    def choice(self, shape: Shape, node: nodes.Expr) -> None:
+    def choice(self, structure: Structure, node: nodes.Expr) -> None:
         for value in map(_constant, node.items if isinstance(node, nodes.List | nodes.Tuple) else [node]):
-            if shape.choices and isinstance(value, str) and value not in shape.choices:
-                near = suggestion(value, shape.choices) or f" It is one of {', '.join(filter(None, shape.choices))}."
+            if structure.choices and isinstance(value, str) and value not in structure.choices:
+                near = (
+                    suggestion(value, structure.choices)
+                    or f" It is one of {', '.join(filter(None, structure.choices))}."
+                )
                 raise Misnamed(f'that field is never "{value}".{near}')
 
 

@@ -96,7 +96,7 @@ class McpServers(Shareable):
         "oauth2_auth_url": Url("auth_url"),
         "oauth2_token_url": Url("token_url"),
         "oauth2_revocation_url": Url("revocation_url"),
-        RESOURCE: oauth.Resource("resource"),
+        RESOURCE: oauth.ResourceUrl("resource"),
         SIGNING_SECRET: Secret("signing_secret"),
         "tool_allow_list": NAMES,
         "tool_deny_list": NAMES,

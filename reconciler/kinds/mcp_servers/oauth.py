@@ -19,7 +19,7 @@ ADVERTISED = (*OAUTH_EXTRAS, RESOURCE)
 _ENDPOINTS = ("oauth2_auth_url", "oauth2_token_url", "oauth2_revocation_url", RESOURCE)
 
 
-class Resource(Url):
+class ResourceUrl(Url):
     """A Coder that lacks the field has none."""
 
     @override

@@ -9,7 +9,7 @@ from reconciler.resources.shape import Values
 from reconciler.resources.urls import origin
 
 
-class Api(NamedTuple):
+class Dialect(NamedTuple):
     appends: str
     too_far: str
     """The end of a path that already holds some of that."""
@@ -17,7 +17,7 @@ class Api(NamedTuple):
     """Hosts that serve it at one path only."""
 
 
-_MESSAGES = Api(
+_MESSAGES = Dialect(
     "/v1/messages",
     r"(/v1)?/messages|/v1",
     {
@@ -26,7 +26,7 @@ _MESSAGES = Api(
         r"openrouter\.ai": "/api",
     },
 )
-_OPENAI = Api(
+_OPENAI = Dialect(
     "/chat/completions or /responses",
     r"/chat(/completions)?|/completions|/responses|/models",
     {

@@ -14,22 +14,22 @@ from reconciler.resources.urls import Url
 
 
 @dataclass(frozen=True, eq=False)
-class Shape:
-    """A block with `fields`, a mapping of any key to `member`, or else a plain value. A list has its items' shape."""
+class Structure:
+    """A block with `fields`, a mapping of any key to `member`, or else a plain value. A list is as its items."""
 
-    fields: Mapping[str, Shape] = field(default_factory=dict)
-    member: Shape | None = None
+    fields: Mapping[str, Structure] = field(default_factory=dict)
+    member: Structure | None = None
     choices: tuple[str, ...] = ()
     is_url: bool = False
 
     def names(self) -> set[str]:
         """Of the fields at any depth."""
         inner = [*self.fields.values(), *filter(None, [self.member])]
-        return set(self.fields).union(*(shape.names() for shape in inner))
+        return set(self.fields).union(*(structure.names() for structure in inner))
 
 
-PLAIN = Shape()
-FREE = Shape()
+PLAIN = Structure()
+FREE = Structure()
 """The schema does not say what it holds."""
 
 
@@ -42,34 +42,34 @@ def subjects(node: Level = ROOT, path: Address = ()) -> Iterator[tuple[Address, 
 
 
 @cache
-def shape_of(node: Level) -> Shape:
+def structure_of(node: Level) -> Structure:
     if members := node.children.get("*"):
-        return Shape(member=shape_of(members))
-    fields = {key: shape_of(child) for key, child in node.children.items()}
+        return Structure(member=structure_of(members))
+    fields = {key: structure_of(child) for key, child in node.children.items()}
     if not (kind := node.kind):
-        return Shape(fields)
+        return Structure(fields)
     own = _of_spec(kind.spec).fields
     if kind.is_scalar:
         return own[VALUE]
-    urls = {name: Shape(is_url=True) for name in own if isinstance(kind.field(name), Url)}
-    return Shape({**own, **urls, **fields})
+    urls = {name: Structure(is_url=True) for name in own if isinstance(kind.field(name), Url)}
+    return Structure({**own, **urls, **fields})
 
 
-def _of_spec(spec: type[Spec]) -> Shape:
+def _of_spec(spec: type[Spec]) -> Structure:
     fields = {info.key: _of_type(type_of(spec, name)) for name, info in spec.spec_fields.items()}
     if issubclass(spec, TextSpec):
         del fields["file"]  # a rule sees the text
-    return Shape(fields)
+    return Structure(fields)
 
 
-def _of_type(annotation: Any) -> Shape:
+def _of_type(annotation: Any) -> Structure:
     origin, arguments = get_origin(annotation), get_args(annotation)
     if origin in (Annotated, UnionType, list):
         return _of_type(arguments[0])
     if origin is Literal:
-        return Shape(choices=arguments)
+        return Structure(choices=arguments)
     if origin is dict:
-        return Shape(member=_of_type(arguments[1]))
+        return Structure(member=_of_type(arguments[1]))
     if isinstance(annotation, type) and issubclass(annotation, Spec):
         return _of_spec(annotation)
     return FREE if annotation is Any else PLAIN
