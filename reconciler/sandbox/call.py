@@ -67,6 +67,11 @@ class Call:
             raise Refusal(400, "Query parameters have invalid values.", validations=[(name, detail)])
         return int(text) or default
 
+    def offset(self, ids: list[str]) -> int:
+        """Where a page starts in these rows, by `offset` and `after_id`."""
+        after = self.request.query.get("after_id")
+        return self.number("offset") + (ids.index(after) + 1 if after in ids else 0)
+
     def body(self, shape: Json, cap: int | None = None, failure: str = "An internal server error occurred.") -> Json:
         """`failure` is the route's message for text that the database cannot hold."""
         release = self.state.release
@@ -95,6 +100,11 @@ class Call:
         """Opens a row of the audit log. It is written when the request ends, also if that is in a refusal."""
         self.audit_entries.append(Entry(resource_type, action, resource_id, target, organization))
         return self.audit_entries[-1]
+
+    def audit_if_changed(self, entry: Entry, before: Json, after: Json) -> None:
+        entry.compare(before, after)
+        if not entry.diff:
+            self.audit_entries.remove(entry)
 
 
 def _without(body: Any, dotted_keys: Iterable[str]) -> Any:

@@ -120,6 +120,11 @@ class Provider(Row):
     def usable(self) -> bool:
         return self.enabled and not self.deleted
 
+    def has_key_for(self, user: User) -> bool:
+        """On AWS, the server's own identity serves as one."""
+        on_aws = self.type == "bedrock" or "workspace_id" in (self.settings or {})
+        return bool(self.keys) or self.id in user.provider_keys or on_aws
+
 
 @dataclass
 class Model(Shared):

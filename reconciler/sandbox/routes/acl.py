@@ -103,14 +103,12 @@ def _lists(call: Call, row: Shared) -> Json:
 
 def _available(call: Call) -> Json:
     organization, text = call.organization, call.request.query.get("q", "").lower()
-    limit, offset = call.number("limit") or None, call.number("offset")
+    limit = call.number("limit") or None
     users = sorted(
         (user for user in organization.members.values() if text in user.email.lower()),
         key=lambda user: user.name.lower(),
     )
-    ids = [user.id for user in users]
-    if (after := call.request.query.get("after_id")) in ids:
-        offset += ids.index(after) + 1
+    offset = call.offset([user.id for user in users])
     groups = sorted(
         (group for group in organization.groups.values() if text in group.name.lower()),
         key=lambda group: group.name.lower(),

@@ -71,10 +71,7 @@ def list_chats(call: Call) -> list[Json]:
         and chat.archived == (search == "archived:true")
         and labels.items() <= chat.labels.items()
     ]
-    ids, offset = [chat.id for chat in chats], call.number("offset")
-    if (after := call.request.query.get("after_id")) in ids:
-        offset += ids.index(after) + 1
-    page = chats[offset:][: call.number("limit", _PAGE)]
+    page = chats[call.offset([chat.id for chat in chats]) :][: call.number("limit", _PAGE)]
     for chat in page:
         conversation.catch_up(call.state, chat)
     return [view(chat) for chat in page]
@@ -169,9 +166,7 @@ def _model(call: Call, organization: Organization, model_id: str | None) -> Mode
         raise Refusal(400, "Invalid model_config_id: model config not found or disabled.")
     if not model.provider.usable:
         raise Refusal(400, "Invalid model_config_id: provider is not enabled for this model.")
-    provider = model.provider
-    has_key = provider.keys or provider.id in call.user.provider_keys
-    if model_id is not None and not (has_key or provider.type == "bedrock" or provider.settings is not None):
+    if model_id is not None and not model.provider.has_key_for(call.user):
         raise Refusal(400, "Invalid model_config_id: provider credentials unavailable for this model.")
     return model
 

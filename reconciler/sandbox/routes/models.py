@@ -5,7 +5,7 @@ from reconciler.sandbox import model_config, roles, urls
 from reconciler.sandbox.call import Call
 from reconciler.sandbox.decoding import anything, identifier
 from reconciler.sandbox.releases import EXPERIMENTAL, ONLY_2_36, SINCE_2_37, UNTIL_2_37
-from reconciler.sandbox.routes import claude_platform, providers
+from reconciler.sandbox.routes import providers
 from reconciler.sandbox.routing import CHAT, Routes
 from reconciler.sandbox.state import Model, Organization, Provider, chronological
 from reconciler.sandbox.wire import Json, Refusal, not_found, without_empty
@@ -226,9 +226,7 @@ def _view(call: Call, model: Model) -> Json:
 
 def _provider_view(call: Call, provider: Provider) -> Json:
     personal = provider.id in call.user.provider_keys
-    has_key = (
-        personal or bool(provider.keys) or provider.type == "bedrock" or claude_platform.describes(provider.settings)
-    )
+    has_key = provider.has_key_for(call.user)
     return {
         **providers.summary(provider),
         "has_api_key": bool(provider.keys),

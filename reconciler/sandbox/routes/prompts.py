@@ -1,7 +1,6 @@
 """The system prompt, the plan-mode text and each organization's prompt."""
 
 from reconciler.coder.text import byte_size, sanitize
-from reconciler.sandbox.audit_trail import Entry
 from reconciler.sandbox.call import Call
 from reconciler.sandbox.releases import SINCE_2_39, V2
 from reconciler.sandbox.routes import models
@@ -34,7 +33,7 @@ def put_system_prompt(call: Call) -> None:
     before = _columns(state)
     state.system_prompt = stored_text(state, body.get("system_prompt", ""), _TOO_LONG)
     state.include_default_prompt = body.get(_FLAG, state.include_default_prompt)
-    _audit_if_changed(call, entry, before, _columns(state))
+    call.audit_if_changed(entry, before, _columns(state))
 
 
 def _system_prompt(state: State) -> Json:
@@ -62,7 +61,7 @@ def put_plan_mode(call: Call) -> None:
     before = read_plan_mode(call)
     text = body.get("plan_mode_instructions", "")
     state.plan_mode_instructions = stored_text(state, text, "Plan mode instructions exceed maximum length.")
-    _audit_if_changed(call, entry, before, read_plan_mode(call))
+    call.audit_if_changed(entry, before, read_plan_mode(call))
 
 
 @routes.on("GET", _ORGANIZATION, SINCE_2_39)
@@ -79,7 +78,7 @@ def put_organization_prompt(call: Call) -> None:
     body = call.body({"system_prompt": str}, body_cap(state))
     before = read_organization_prompt(call)
     organization.system_prompt = stored_text(state, body.get("system_prompt", ""), _TOO_LONG)
-    _audit_if_changed(call, entry, before, read_organization_prompt(call))
+    call.audit_if_changed(entry, before, read_organization_prompt(call))
 
 
 def body_cap(state: State) -> int:
@@ -91,9 +90,3 @@ def stored_text(state: State, text: str, too_long: str) -> str:
     if byte_size(text) > state.prompt_cap:
         raise Refusal(400, too_long, f"Maximum length is {state.prompt_cap} bytes, got {byte_size(text)}.")
     return text
-
-
-def _audit_if_changed(call: Call, entry: Entry, before: Json, after: Json) -> None:
-    entry.compare(before, after)
-    if not entry.diff:
-        call.audit_entries.remove(entry)

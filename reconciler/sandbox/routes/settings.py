@@ -54,9 +54,7 @@ class Setting:
         if problem := self.problem(new):
             raise Refusal(400, problem)
         call.state.settings[self.name] = new
-        entry.compare({self.column: self.audit_text(old)}, {self.column: self.audit_text(new)})
-        if not entry.diff:
-            call.audit_entries.remove(entry)
+        call.audit_if_changed(entry, {self.column: self.audit_text(old)}, {self.column: self.audit_text(new)})
 
 
 def _need_experiment(call: Call, experiment: str) -> None:
