@@ -3,7 +3,7 @@
 import pytest
 import yaml
 
-from reconciler.config import limits
+from reconciler.config import stacks
 from tests.support import edit, write, write_data
 
 ROOT = """
@@ -152,7 +152,7 @@ def test_a_long_chain_is_refused(run, step):
 
 
 def test_expansion_is_limited(run, monkeypatch):
-    monkeypatch.setattr(limits, "VALUES", 1000)
+    monkeypatch.setattr(stacks, "MOST_VALUES", 1000)
     baseline = {"templates": {f"t{number}": {} for number in range(100)}}
     write_data({"baselines": {"a": baseline}, "organizations": {f"o{n}": {"extends": "a"} for n in range(20)}})
     assert "with baselines expanded, the organizations are past the limit" in run("validate", code=1).stderr
