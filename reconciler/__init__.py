@@ -1,3 +1,3 @@
 """Prompt-as-code for Coder Agents."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
