@@ -349,3 +349,14 @@ def test_it_sets_a_user_budget_only_if_that_is_listed(run, text):
     )
     edit("[RECONCILER_TEAM_*]", "[RECONCILER_TEAM_*, budgets.users]")
     run("validate")
+
+
+def test_a_live_user_budget_is_folded_into_the_root_file(run, start, tmp_path):
+    coder = start()
+    write("budgets: {users: {member: {limit: 5}}}", "baseline.yaml")
+    run("apply", "--auto-approve")
+    path = "/api/v2/users/member/ai/budget/override"
+    coder.call("PUT", path, coder.call("GET", path) | {"spend_limit_micros": 7_000_000})
+    run("import", "--update")
+    assert (tmp_path / "team.yaml").read_text() == "{}"
+    assert "limit: 7" in (tmp_path / "coder-agents.yaml").read_text()
