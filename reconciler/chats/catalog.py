@@ -29,6 +29,7 @@ class Model(NamedTuple):
     is_default: bool = False
     state: str = ""
     """Differs after any write to the model or its provider."""
+    options: str = ""
     visible: bool = False
 
     @property
@@ -98,6 +99,7 @@ class Catalog:
                 item.facts.get("ai_provider_id") or "",
                 bool(item.facts.get("is_default")),
                 json.dumps([item.facts, providers.get(item.facts.get("ai_provider_id", ""))], sort_keys=True),
+                json.dumps(item.values["model_config"], sort_keys=True),
             )
             for item in live.items(section).values()
         ]

@@ -90,4 +90,4 @@ def _field(suspect: str, route: Route) -> str:
 
 def _without_keys(text: str) -> str:
     """A key that was set in the dashboard is in no variable, so any word that looks like one goes."""
-    return re.sub(r"[\w+=-]+", lambda word: HIDDEN if is_token_like(word[0]) else word[0], text)
+    return re.sub(r"[\w+=/-]+", lambda word: HIDDEN if is_token_like(word[0]) else word[0], text)

@@ -1,6 +1,7 @@
 """From what the server said in a chat to what may be shown of it, with the verdict."""
 
 import json
+import re
 import unicodedata
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
@@ -53,9 +54,12 @@ def _unmet(spec: CaseSpec, transcript: Transcript, templates: Mapping[str, str])
     def made(wanted: CallSpec) -> bool:
         return any(_fits(call, wanted, templates) for call in transcript.calls)
 
-    reply, plain = transcript.reply, _plain(transcript.reply)
-    yield from (f'says: the reply lacks "{words}".' for words in spec.says if _plain(words) not in plain)
-    yield from (f'never_says: the reply has "{words}".' for words in spec.never_says if _plain(words) in plain)
+    def has(words: str) -> bool:
+        return _plain(words) in plain or (_unmarked(words) or words) in unmarked
+
+    reply, plain, unmarked = transcript.reply, _plain(transcript.reply), _unmarked(transcript.reply)
+    yield from (f'says: the reply lacks "{words}".' for words in spec.says if not has(words))
+    yield from (f'never_says: the reply has "{words}".' for words in spec.never_says if has(words))
     yield from (f"matches: nothing matches /{regex}/." for regex in spec.matches if not is_match(regex, reply))
     yield from (f"never_matches: /{regex}/ matches." for regex in spec.never_matches if is_match(regex, reply))
     yield from (f"calls: there was no call of {_described(call)}." for call in spec.calls if not made(call))
@@ -69,6 +73,11 @@ def _template_of(call: ToolCall, templates: Mapping[str, str]) -> str | None:
 
 def _plain(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).translate(_PLAIN).casefold().split())
+
+
+def _unmarked(text: str) -> str:
+    """Without Markdown's marks for code and emphasis, which a model puts anywhere."""
+    return _plain(re.sub(r"[`*_~]", "", text))
 
 
 def _fits(call: ToolCall, wanted: CallSpec, templates: Mapping[str, str]) -> bool:

@@ -48,6 +48,19 @@ class Check:
         return self.spec is PROBE
 
 
+def _chats(checks: list[Check]) -> int:
+    return sum(check.spec.runs for check in checks if check.route)
+
+
+def _without_repeats(checks: list[Check]) -> list[Check]:
+    """Many organizations often have the same model with the same options, and one probe then speaks for all."""
+    first: dict[object, Check] = {}
+    for check in checks:
+        model = check.route.model if check.route and check.is_probe else None
+        first.setdefault((model.provider_id, model.model, model.options) if model else check, check)
+    return list(first.values())
+
+
 class _Untestable(Exception):
     pass
 
@@ -75,7 +88,8 @@ class Suite:
         checks += [
             self._case(case) for case in cases if selection.cases and (not targets or targets.cover(case.address))
         ]
-        if (chats := sum(check.spec.runs for check in checks if check.route)) > MOST_CHATS:
+        checks = _without_repeats(checks) if _chats(checks) > MOST_CHATS else checks
+        if (chats := _chats(checks)) > MOST_CHATS:
             raise ReconcilerError(
                 f"This would start {chats:,} chats, and the most in one run is {MOST_CHATS}. "
                 "Lower `runs`, or run a part with `reconciler test --target`."

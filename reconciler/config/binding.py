@@ -32,7 +32,7 @@ def bind_team_files(desired: Desired, composed: Composed) -> list[Problem]:
 
 def broken_rules(desired: Desired, composed: Composed, *, whole: bool) -> Iterator[Problem]:
     """Unless the file was read `whole`, an object may only seem to be missing, so the rules are not run."""
-    book = Rulebook(desired.rules, desired.vars, desired.environment)
+    book = Rulebook(desired)
     breaches = book.breaches(tree_of(desired.items(), desired.organizations)) if whole else []
     for rule, key, why in (*book.unusable, *book.unknown_organizations(list(desired.organizations))):
         yield Problem(f"{format_address(('rules', rule, key))}: {why}", place_of_rule(composed.document, rule, key))

@@ -43,7 +43,7 @@ def load_from(
     files: Files, main: Map, environment: str | None, problems: list[Problem], *, bound: bool = False
 ) -> Desired:
     """A file that is to be applied is `bound` by its rules and the limits on teams' files. An earlier one is not."""
-    desired = Desired(str(files.config), environment, sources=files.seen)
+    desired = Desired(str(files.config), environment, sources=files.seen, environments=tuple(environments_of(main)))
     problems += _shared_urls(main)
     composed = compose(main, environment, files, problems)
     _fill(desired, composed.document, files, problems)

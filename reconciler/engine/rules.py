@@ -47,7 +47,7 @@ def with_rules(plan: Plan, seen: Observation) -> Plan:
 
 def _with_violations(plan: Plan, seen: Observation) -> Plan:
     desired, live = seen.desired, seen.live
-    book = Rulebook(desired.rules, desired.vars, desired.environment)
+    book = Rulebook(desired)
     sections = [section for section in _sections(seen) if book.reads(section.kind.path)]
     wanted: dict[Section, Values | None] = {
         section: None if book.mentions(kind_of(section).details) else {} for section in sections
@@ -57,12 +57,12 @@ def _with_violations(plan: Plan, seen: Observation) -> Plan:
         sections = survey(live, sections, lambda section: [wanted[section]], {}, skip_unsupported=True)
     except ReconcilerError as error:
         why = str(error).partition("\n")[0]
-        return replace(plan, warnings=[*warnings, Note("rules", f"Live objects were not checked. {why}")])
+        return replace(plan, violations=[Note("rules", f"Live objects could not be checked. {why}")])
     items = live.completed((item, wanted[section]) for section in sections for item in live.items(section).values())
     unknown = {item.address: item.unverified for item in items if item.unverified}
     aka = {item.address: item.aka for item in items}
     violations = []
-    for breach in book.breaches(tree_of((_without_secrets(item, live) for item in items), desired.organizations)):
+    for breach in book.breaches(tree_of((_without_secrets(item, live) for item in items), _organizations(seen))):
         name = format_address(breach.address)
         if seen.scope.targets and not seen.scope.targets.cover(breach.address, aka.get(breach.address)):
             continue
@@ -74,13 +74,17 @@ def _with_violations(plan: Plan, seen: Observation) -> Plan:
     return replace(plan, violations=violations, warnings=warnings)
 
 
+def _organizations(seen: Observation) -> list[str]:
+    return list(seen.desired.organizations or seen.live.organizations)
+
+
 def _sections(seen: Observation) -> list[Section]:
     """Also those that the file leaves out, or a team could escape by leaving one out. Not a person's own."""
     everywhere = (
         kind.section_at((ORGANIZATIONS, key))
         for kind in KINDS
         if not (kind.personal or kind.parent)
-        for key in (seen.desired.organizations if kind.path[0] == ORGANIZATIONS else [""])
+        for key in (_organizations(seen) if kind.path[0] == ORGANIZATIONS else [""])
     )
     return [section for section in dict.fromkeys([*seen.sections, *everywhere]) if seen.scope.reaches(section)]
 

@@ -7,7 +7,8 @@ from reconciler.engine.compare import field_change
 from reconciler.engine.diff import Diff
 from reconciler.engine.observe import Observation
 from reconciler.resources.change import Change
-from reconciler.resources.finding import refusal
+from reconciler.resources.finding import Sort, refusal
+from reconciler.resources.kind import kind_of
 
 
 def guard_stored_secrets(seen: Observation, found: Diff) -> Diff:
@@ -33,10 +34,12 @@ def _guarded(seen: Observation, change: Change) -> Change:
         and kind.applies(name, change.after)
         and have.values.get(name, not kind.applies(name, have.values))
     ]
-    if foreign := [name for name in stored if name not in want.values]:
-        changed, kept = (listed(f"`{name}`" for name in names) for names in (moved, foreign))
+    foreign = [f"a stored `{name}`" for name in stored if name not in want.values]
+    foreign += (f.text for f in kind_of(change).consequences(change, seen.live) if f.sort is Sort.KEPT_CREDENTIAL)
+    if foreign:
+        changed, kept = listed(f"`{name}`" for name in moved), listed(foreign)
         why = (
-            f"a team's file changes {changed}, and Coder would keep a stored {kept} that this file does not supply. "
+            f"a team's file changes {changed}, and Coder would keep {kept} that this file does not supply. "
             f"Supply it there, or make the change in {seen.desired.name}."
         )
         return change.adding([refusal(why)])

@@ -17,7 +17,7 @@ def wants_tests(job: Job, *, default: bool) -> bool:
 def publish_report(job: Job, report: Report) -> None:
     print_report(report, "text")
     job.summarize(job.heading("Tests of", job.environment), as_markdown(report, ERROR_LIMIT))
-    job.output("tests", "passed" if report.succeeded else "failed")
+    job.output("tests", "failed" if not report.succeeded else "passed" if report.attempts else "")
     for result in report.results:
         if result.status != "passed":
             level = "warning" if (result.kind, result.status) == ("probe", "not tested") else "error"

@@ -64,13 +64,18 @@ def _test(session: Session, applied: Applied, record: Record | None) -> tuple[Re
     """
     written = {change.address for change in applied.outcome.done}
     digests: dict[str, str] = {}
+    due: set[str] = set()
 
     def needs_probe(model: Model) -> bool:
         name = format_address(model.address)
         digests[name] = record.digest(model.state) if record else ""
         unproven = record is not None and record.probed.get(name) != digests[name]
-        return unproven or not written.isdisjoint(model.names)
+        if unproven or not written.isdisjoint(model.names):
+            due.add(name)
+        return name in due
 
     report = session.run(Selection(probes=needs_probe))
     doubtful = {result.address for result in report.results if result.status != "passed" or result.personal_key}
+    if report.counts["failed"] or report.errors:  # one that was left out as a repeat shares its twin's fate
+        doubtful |= due - {result.address for result in report.results}
     return report, {name: digest for name, digest in digests.items() if name not in doubtful}

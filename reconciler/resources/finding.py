@@ -13,6 +13,7 @@ class Sort(Enum):
     LASTING = auto()
     IRREVERSIBLE = auto()
     NEEDS_NAME = auto()
+    KEPT_CREDENTIAL = auto()
     UNSENT = auto()
     INTERIM = auto()
     UNFINISHED = auto()
@@ -49,6 +50,11 @@ def irreversible() -> Finding:
 def needs_name(why: str) -> Finding:
     """`destroy` does this only when --target names it."""
     return Finding(Sort.NEEDS_NAME, why)
+
+
+def kept_credential(what: str) -> Finding:
+    """A credential that no file supplies, and that Coder goes on using with the new settings."""
+    return Finding(Sort.KEPT_CREDENTIAL, what)
 
 
 def unsent(*fields: str) -> Finding:

@@ -9,12 +9,13 @@ from reconciler.base.address import ORGANIZATIONS, Address, Patterns, format_add
 from reconciler.base.errors import ReconcilerError
 from reconciler.base.words import suggestion
 from reconciler.config.confinement import OverLimit
+from reconciler.config.desired import Desired
 from reconciler.config.rules.expressions import Expressions, Loop, names_in
 from reconciler.config.rules.names import Misnamed, check_names
 from reconciler.config.rules.spec import Rule
-from reconciler.config.rules.structure import FREE, PLAIN, Structure, structure_of, subjects
+from reconciler.config.rules.structure import PLAIN, Structure, structure_of, structure_of_value, subjects
 from reconciler.kinds.registry import ROOT, Level
-from reconciler.resources.shape import VALUE
+from reconciler.resources.shape import OTHERS, VALUE
 
 _SCALARS = frozenset([str, bool, int, float, NoneType])
 
@@ -54,11 +55,16 @@ class _Compiled(NamedTuple):
 class Rulebook:
     """Compiles each rule once. One that cannot be used is in `unusable`, and never passes in silence."""
 
-    def __init__(self, rules: Mapping[str, Rule], variables: dict[str, Any], environment: str | None) -> None:
+    def __init__(self, desired: Desired) -> None:
+        rules = desired.rules
         self.unusable: list[Unusable] = []
-        self._shared = {"vars": variables, "environment": environment or ""}
-        self._shared_structures = dict.fromkeys(("key", "organization", "environment"), PLAIN)
-        self._shared_structures["vars"] = Structure(dict.fromkeys(variables, FREE))
+        self._shared = {"vars": desired.vars, "environment": desired.environment or ""}
+        self._shared_structures = {
+            "key": PLAIN,
+            "organization": Structure(choices=tuple(desired.organizations)),
+            "environment": Structure(choices=desired.environments or ("",)),
+            "vars": Structure({name: structure_of_value(value) for name, value in desired.vars.items()}),
+        }
         self._words = {word for rule in rules.values() for word in re.findall(r"\w+", f"{rule.when} {rule.require}")}
         self._jinja = Expressions()
         self._targets: dict[str, dict[Address, Structure]] = {}
@@ -136,8 +142,16 @@ class Rulebook:
         pattern, addresses, scopes = Patterns([each.lower()]), [], []
         for path in self._targets[each]:
             every = each == ".".join(path)
-            for address, block in _at(path, tree, ROOT, ()):
-                if every or pattern.name(tuple([key.lower() for key in address])):
+            found = [
+                (address, address if every else tuple(map(str.lower, address)), block)
+                for address, block in _at(path, tree, ROOT, ())
+            ]
+            # The key "*" stands for what the rule names, unless that has an entry of its own.
+            exact = "*" not in each.rpartition(".")[2]
+            named = {lower[:-1] for _, lower, _ in found if exact and pattern.name(lower)}
+            for address, lower, block in found:
+                implied = address[-1] == OTHERS and lower[:-1] not in named and pattern.enter(lower[:-1])
+                if every or implied or pattern.name(lower):
                     own = block if isinstance(block, dict) else {VALUE: block}
                     addresses.append(address)
                     scopes.append({"key": address[-1], "organization": organization_of(address), **self._shared, **own})

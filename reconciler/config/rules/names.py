@@ -12,7 +12,7 @@ _MIXED = Structure()
 """Parts of the object, after a step that this check does not follow. A field of it must at least exist somewhere."""
 
 _KEEP_STRUCTURE = frozenset(
-    "d default first last list max min reject rejectattr reverse select selectattr sort unique".split()  # noqa: SIM905
+    "d default first last list lower max min reject rejectattr reverse select selectattr sort trim unique".split()  # noqa: SIM905
 )
 _GIVE_PLAIN = frozenset(["count", "host", "int", "float", "join", "length", "sum"])
 _ATTRIBUTE_AT = {"selectattr": 0, "rejectattr": 0, "groupby": 0, "sum": 0, "join": 1, "unique": 1, "min": 1, "max": 1}
@@ -92,6 +92,8 @@ class _Checker:
         self.structure(key)
         if isinstance(name := _constant(key), str):
             return self.field(structure, name)
+        if structure.is_table:
+            return FREE
         if structure.fields and not isinstance(key, nodes.Const | nodes.Slice | nodes.Neg):
             raise Misnamed("write a field's name out, so that it can be checked.")
         return structure.member or structure
@@ -137,11 +139,13 @@ class _Checker:
             self.choice(ours, right)
         if operator in ("eq", "ne"):
             self.choice(theirs, left)
-        elif theirs.fields and isinstance(name := _constant(left), str):
+        elif theirs.fields and not theirs.is_table and isinstance(name := _constant(left), str):
             self.field(theirs, name)
 
     def choice(self, structure: Structure, node: nodes.Expr) -> None:
         for value in map(_constant, node.items if isinstance(node, nodes.List | nodes.Tuple) else [node]):
+            if structure.is_switch and isinstance(value, str):
+                raise Misnamed(f'that field is true or false, and never the text "{value}". Leave out the quotes.')
             if structure.choices and isinstance(value, str) and value not in structure.choices:
                 near = (
                     suggestion(value, structure.choices)

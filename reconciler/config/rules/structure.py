@@ -21,6 +21,8 @@ class Structure:
     member: Structure | None = None
     choices: tuple[str, ...] = ()
     is_url: bool = False
+    is_switch: bool = False
+    is_table: bool = False
 
     def names(self) -> set[str]:
         """Of the fields at any depth."""
@@ -55,6 +57,13 @@ def structure_of(node: Level) -> Structure:
     return Structure({**own, **urls, **fields})
 
 
+def structure_of_value(value: Any) -> Structure:
+    """Of one of `vars`. A mapping may be looked into by a key that is worked out."""
+    if not isinstance(value, dict):
+        return FREE
+    return Structure({key: structure_of_value(part) for key, part in value.items()}, is_table=True)
+
+
 def _of_spec(spec: type[Spec]) -> Structure:
     fields = {info.key: _of_type(type_of(spec, name)) for name, info in spec.spec_fields.items()}
     if issubclass(spec, TextSpec):
@@ -72,4 +81,4 @@ def _of_type(annotation: Any) -> Structure:
         return Structure(member=_of_type(arguments[1]))
     if isinstance(annotation, type) and issubclass(annotation, Spec):
         return _of_spec(annotation)
-    return FREE if annotation is Any else PLAIN
+    return FREE if annotation is Any else Structure(is_switch=True) if annotation is bool else PLAIN

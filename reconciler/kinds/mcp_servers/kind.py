@@ -33,7 +33,7 @@ from reconciler.kinds.prompts import still_named
 from reconciler.kinds.shareable import Shareable
 from reconciler.resources.change import Change
 from reconciler.resources.fields import NAMES, TREE, Verdict
-from reconciler.resources.finding import Finding, lasting, note, refusal
+from reconciler.resources.finding import Finding, kept_credential, lasting, note, refusal
 from reconciler.resources.item import Declared, Found, Item
 from reconciler.resources.kind import Credential, Use
 from reconciler.resources.live import Live
@@ -234,6 +234,7 @@ class McpServers(Shareable):
             if _ends_sign_ins(change) and after["auth_type"] == "oauth2":
                 keeps_tokens = isinstance(outlook, Live) and not self.has_access_lists(outlook)
                 yield note(TOKENS_KEPT if keeps_tokens else SIGN_IN_AGAIN)
+                yield from [kept_credential("users' OAuth tokens")] if keeps_tokens else ()
             if change.touches("auth_type") and AUTH_FIELDS[before["auth_type"]]:
                 yield note(f"Its {before['auth_type']} credentials are deleted for good.")
             if change.touches("slug"):

@@ -151,7 +151,7 @@ class Models(Shareable):
         exists = described is None or any(row["id"] == item.values["provider"] for row in described)
         visible, remark = None, "Its provider was deleted, so it cannot serve chats. Set `provider` to repair it."
         if exists and not PROVIDERS.sees_all(live):
-            visible = {address[-1] for address in live.items(PROVIDERS.section_at(()))}
+            visible = [address[-1] for address in live.items(PROVIDERS.section_at(()))]
             remark = "Its provider is disabled or deleted, and only an owner can see which it is."
         return replace(item, facts={**item.facts, "nameless": visible}, remarks=(remark,))
 
