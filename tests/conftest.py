@@ -31,7 +31,7 @@ def pytest_configure(config):
 def isolated(monkeypatch, tmp_path, tmp_path_factory):
     """An empty working folder, and none of the developer's credentials, proxies or CI variables."""
     for name in list(os.environ):
-        if name.startswith(("CODER_", "RECONCILER_", "GITHUB_", "GIT_")) or name.lower().endswith("_proxy"):
+        if name.startswith(("CODER_", "RECONCILER_", "GITHUB_", "GIT_", "CI")) or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("CODER_CONFIG_DIR", str(tmp_path_factory.getbasetemp() / "no-login"))
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.getbasetemp() / "state"))

@@ -31,6 +31,8 @@ OWN_VARIABLES = (SESSION_VARIABLE, "CODER_TEST_TOKEN", "APPLY_RECORD_KEY")
 # A secret shorter than this may be part of an ordinary word, so it is not looked for in live values.
 SHORT = 8
 
+SUSPECT = "a credential"
+
 # Each spelling of a secret, with the variable or the words that name it. Replaced whole, as threads read them.
 _known: dict[str, str] = {}
 _hidden: dict[str, str] = {}
@@ -55,7 +57,7 @@ def protect(secret: str, name: str) -> None:
 def also_hide(*texts: str) -> None:
     """For what may be a secret: it is not printed, and what is stored does not depend on it."""
     global _hidden
-    _hidden = {form: "a credential" for text in texts if len(text) >= SHORT for form in spellings(text)} | _hidden
+    _hidden = {form: SUSPECT for text in texts if len(text) >= SHORT for form in spellings(text)} | _hidden
 
 
 def known_secrets() -> dict[str, str]:

@@ -35,6 +35,10 @@ _SECRET_PARAMETER = (
     r"(?i)(auth(orization|entication)?|token|secret|passw(or)?d|pwd|credential|cookie|signature|key|jwt"
     r"|(^|[-_])(sig|pat|code|session))s?($|[-_](?!(type|id|name|mode|method|scheme|version|url|region)$))"
 )
+# Under any other name of the kind above, a word or a number is a setting: `project_key=ENG`, `max_tokens=4096`.
+_SURELY_SECRET = (
+    r"(?i)(authorization|token|secret|passw(or)?d|pwd|credential|cookie|signature|jwt|(^|api|access|private)[-_]?key)$"
+)
 _SECRET_START = (
     r"(?i:^(bearer|basic|token)\s+\S)"
     r"|(?<![A-Za-z0-9])(sk-|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|AKIA|AIza|eyJ)[\w-]{8}"
@@ -96,7 +100,12 @@ def is_secret(name: str, value: str) -> bool:
 
 def is_secret_parameter(name: str, value: str) -> bool:
     """Whether a header or query parameter declares itself a credential."""
-    return bool(value and (re.search(_SECRET_PARAMETER, name) or re.search(_SECRET_START, value)))
+    names = _SURELY_SECRET if is_word(value) else _SECRET_PARAMETER
+    return bool(value and (re.search(names, name) or re.search(_SECRET_START, value)))
+
+
+def is_word(text: str) -> bool:
+    return re.fullmatch(r"[A-Za-z][a-z_-]{0,11}|[A-Z_-]{1,12}|[0-9]{1,7}", text) is not None
 
 
 def is_token_like(text: str) -> bool:

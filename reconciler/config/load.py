@@ -89,7 +89,8 @@ def _fill(desired: Desired, document: dict[str, Any], files: Files | None, probl
     desired.tests = read_cases(document, problems)
     if files:  # a saved plan may hold only some of the file's sections
         problems += unknown_models(desired.tests, {item.address for item in desired.items()} | declarations.broken)
-    protect_values(desired.variables(), desired.sources.values() if files else [repr(document).encode()])
+    secret = sorted({name for item in desired.items() for name in item.secret_variables()})
+    protect_values(secret, desired.sources.values() if files else [repr(document).encode()])
 
 
 def _shared_urls(main: Map) -> Iterator[Problem]:

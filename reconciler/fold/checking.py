@@ -10,8 +10,8 @@ from reconciler.base.trees import same
 from reconciler.config.desired import Desired
 from reconciler.fold.draft import Draft
 from reconciler.fold.edits import Fold
-from reconciler.resources.fields import Stub
 from reconciler.resources.item import Declared
+from reconciler.yaml_text.values import Stub
 
 MOST_TRIALS = 48  # each one loads every file again
 

@@ -16,7 +16,7 @@ from reconciler.config.texts import move_texts_out
 from reconciler.engine.export import import_live
 from reconciler.engine.plan import Note
 from reconciler.operations.connection import Connection
-from reconciler.resources.fields import Stub
+from reconciler.yaml_text.values import Stub
 
 _INSTEAD = "Import overwrites nothing: fold live values into your files with --update, or write elsewhere with --out."
 

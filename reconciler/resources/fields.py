@@ -7,7 +7,6 @@ from typing import Any, Self, override
 from reconciler.base import variables
 from reconciler.base.redact import conceal
 from reconciler.base.trees import same
-from reconciler.yaml_text.values import Stub as Stub
 
 NewVariable = Callable[[str], str]
 """Gives an unused `${RECONCILER_...}` reference that ends in the given words."""
@@ -68,6 +67,14 @@ class Field:
 
     def variables(self, written: Any) -> list[str]:
         return variables.names(*self.templates(written))
+
+    def secret_variables(self, written: Any) -> list[str]:
+        """Those whose values are hidden wherever else they turn up."""
+        return self.variables(written)
+
+    def tokens(self, live: Any) -> list[str]:
+        """What may be a credential because it stands in this field, and so is hidden in every other."""
+        return []
 
     def wire(self, written: Any) -> Any:
         return written

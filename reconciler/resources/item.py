@@ -76,6 +76,11 @@ class Declared(Item):
         chosen = {name for name in chosen if not isinstance(self.values[name], Stub)}
         return [variable for name in sorted(chosen) for variable in self.kind.fields[name].variables(self.values[name])]
 
+    def secret_variables(self) -> list[str]:
+        given = {name: value for name, value in self.values.items() if not isinstance(value, Stub)}
+        special = self.kind.fields.keys() & given.keys()
+        return [variable for name in special for variable in self.kind.fields[name].secret_variables(given[name])]
+
     @property
     def has_secret(self) -> bool:
         secrets = (value for name, value in self.values.items() if self.kind.field(name).secret)

@@ -10,6 +10,7 @@ from typing import Any, Self, override
 
 from reconciler.base.address import ORGANIZATIONS, Address
 from reconciler.base.errors import CoderError, ReconcilerError
+from reconciler.base.redact import also_hide, texts_in
 from reconciler.base.threads import Memo, concurrently
 from reconciler.coder.abilities import Family, Organization
 from reconciler.coder.server import Server
@@ -119,7 +120,26 @@ class Live(Outlook):
             items = [replace(i, address=(*i.address[:-1], keys[i]), aka=i.address) if i in keys else i for i in items]
         else:  # declaring a foreign object is an error, but no file is wrong for being older than the server
             items = [replace(i, foreign=False) if i.too_new and self.declaration(i.address) else i for i in items]
+        self._hide_tokens(items)
         return {item.address: item for item in items}
+
+    def _hide_tokens(self, items: Sequence[Found]) -> None:
+        """A token in a URL may be quoted in any other text. One that the file or a name spells out is no secret."""
+        tokens = {
+            token
+            for item in items
+            for name, field in item.kind.fields.items()
+            if (value := item.values.get(name)) and value != self._declared_value(item, name)
+            for token in field.tokens(value)
+            if token not in item.key
+        }
+        if tokens:
+            written = "\n".join(texts_in([item.values for section in self.declared.values() for item in section]))
+            also_hide(*(token for token in tokens if token not in written))
+
+    def _declared_value(self, item: Found, name: str) -> Any:
+        declared = self.declaration(item.address)
+        return declared and declared.values.get(name)
 
     def completed(self, items: Iterable[tuple[Found, Values | None]]) -> list[Found]:
         """Each item with the details that its wanted values call for. None means every readable value."""

@@ -6,10 +6,12 @@ from typing import Annotated, Any, override
 
 from reconciler.base import variables
 from reconciler.base.errors import ReconcilerError
-from reconciler.base.redact import VARIABLE_PREFIX, conceal, secret_spans
+from reconciler.base.redact import SUSPECT, VARIABLE_PREFIX, conceal, secret_spans
 from reconciler.base.secret_forms import (
     Span,
     is_secret_parameter,
+    is_token_like,
+    is_word,
     masked,
     pieces,
     url_credentials,
@@ -79,13 +81,21 @@ class WithVariables(Expanded):
             return Verdict.SAME if live == variables.expand(written) else Verdict.DIFFERENT
         return Verdict.UNVERIFIED if self._fits(live, written, variables.value) else Verdict.DIFFERENT
 
-    def _fits(self, live: str, written: str, value: Callable[[str], str] = lambda _: "") -> bool:
+    def _fits(self, live: str, written: str, value: Callable[[str], str] = lambda _: "") -> re.Match[str] | None:
         """Whether some values for the variables that `value` does not know would give the live text."""
         pattern = seen = ""
         for literal, name in variables.split(written):
             seen += literal
-            pattern += re.escape(literal) + (name and (re.escape(value(name)) or self._any_value(seen)))
-        return re.fullmatch(pattern, live, re.DOTALL) is not None
+            pattern += re.escape(literal) + (name and f"({re.escape(value(name)) or self._any_value(seen)})")
+        return re.fullmatch(pattern, live, re.DOTALL)
+
+    def variable_spans(self, live: str, known: Sequence[str]) -> list[Span]:
+        """Where each variable stands in the live text, if one of the files' texts fits it."""
+        for written in known:
+            if variables.names(written) and (fit := self._fits(live, written, variables.value)):
+                names = (name for _, name in variables.split(written) if name)
+                return [Span(*fit.span(number), name) for number, name in enumerate(names, 1)]
+        return []
 
     def _any_value(self, preceding: str) -> str:
         return ".+"
@@ -111,7 +121,7 @@ class WithVariables(Expanded):
 
     @override
     def rotatable(self, live: Any, written: Any) -> bool:
-        return bool(live and variables.names(written)) and self._fits(live, written)
+        return bool(live and variables.names(written) and self._fits(live, written))
 
     def credentials(self, live: str, known: Sequence[str]) -> list[Span]:
         """What may be one because of where it stands, each with the words for its variable."""
@@ -125,7 +135,7 @@ class WithVariables(Expanded):
                 return variables.reference(what)
             return new_variable(what if what.startswith(self.words) else f"{self.words}_secret")
 
-        spans = [*secret_spans(live), *self.credentials(live, known)]
+        spans = sorted([*secret_spans(live), *self.credentials(live, known)], key=lambda span: span.what == SUSPECT)
         return "".join(written(piece, what) for piece, what in pieces(live, spans))
 
 
@@ -135,6 +145,19 @@ class Url(WithVariables):
         """Some services put the credential in the path."""
         shown = conceal(live)
         return origin(shown) if shown.rstrip("/").lower() == origin(shown) else f"{origin(shown)}/..."
+
+    @override
+    def secret_variables(self, written: Any) -> list[str]:
+        """A word outside a credential's place, such as a team's name, is no secret."""
+        if not (names := self.variables(written)):
+            return names
+        url = "".join(literal + (name and variables.value(name)) for literal, name in variables.split(written))
+        credentials = " ".join(url[start:end] for start, end, _ in url_credentials(url))
+        return [name for name in names if not is_word(value := variables.value(name)) or value in credentials]
+
+    @override
+    def tokens(self, live: Any) -> list[str]:
+        return [token for start, end, _ in url_credentials(live) if is_token_like(token := live[start:end])]
 
     @override
     def _any_value(self, preceding: str) -> str:

@@ -389,3 +389,57 @@ def test_an_organizations_admin_undoes_their_own_run(start, run):
     before, admin = readable_state(coder), coder.token("org-admin")
     undo(run, apply(run, combined(models("big", big={}), servers(wiki={})), env=admin), env=admin)
     assert readable_state(coder) == before
+
+
+DRAWN = "0123456789abcdef0123456789abcdef"
+
+
+def backup_text(result):
+    return Path(undo_command(result)[-1]).read_text()
+
+
+def test_a_key_in_a_variable_that_the_file_does_not_use_is_not_in_the_backup(coder, run, tmp_path):
+    coder.set_prompt(f"Use {DRAWN}.")
+    write_data({"system_prompt": {"text": "New."}})
+    applied = run("apply", "--auto-approve", env={"RECONCILER_OLD_KEY": DRAWN})
+    assert DRAWN not in applied.output + backup_text(applied)
+    for environment in ({}, {"RECONCILER_OLD_KEY": DRAWN, "XDG_STATE_HOME": str(tmp_path / "elsewhere")}):
+        coder.set_prompt("New.")
+        run(*undo_command(applied), "--auto-approve", env=environment)
+        assert coder.prompt()["system_prompt"] == f"Use {DRAWN}."
+
+
+def test_elsewhere_a_credential_comes_from_the_variable_that_the_run_did_not_have(coder, run, tmp_path):
+    url = "https://docs.example.com/s/{}/mcp".format
+    coder.add_server("docs", url=url(DRAWN))
+    write_data(servers(docs={"url": url("${RECONCILER_PATH}")}))
+    base = commit()
+    write_data(servers())
+    commit()
+    applied = run("apply", "--auto-approve", "--base", base, env={"CI": "true"})
+    assert DRAWN not in backup_text(applied) and "this runner" not in applied.output
+    elsewhere = {"XDG_STATE_HOME": str(tmp_path / "elsewhere"), "RECONCILER_PATH": DRAWN}
+    run(*undo_command(applied), "--auto-approve", env=elsewhere)
+    assert coder.servers()["docs"]["url"] == url(DRAWN)
+
+
+@pytest.mark.parametrize("ci", ["true", ""])
+def test_ci_is_told_what_only_its_runner_could_restore(coder, run, ci):
+    coder.add_server("docs", url=f"https://docs.example.com/s/{DRAWN}/mcp")
+    write_data(servers(docs={"url": "https://docs.example.com/mcp"}))
+    assert ("docs: except on this runner" in run("apply", "--auto-approve", env={"CI": ci}).output) == bool(ci)
+
+
+def test_a_urls_token_stays_out_of_the_texts_that_quote_it(coder, run):
+    url = f"https://docs.example.com/s/{DRAWN}/mcp"
+    coder.add_server("docs", url=url, description=f"See {url}")
+    coder.set_prompt(f"The docs are at {url}")
+    imported = run("import")
+    assert "`description` holds a credential" in imported.output
+    assert not [file for file in Path().glob("*.*") if file.is_file() and DRAWN in file.read_text()]
+    write_data(servers(docs={"url": "https://docs.example.com/mcp"}) | {"system_prompt": {"text": "New."}})
+    applied = run("apply", "--auto-approve")
+    assert DRAWN not in applied.output + backup_text(applied)
+    run(*undo_command(applied), "--auto-approve")
+    assert coder.prompt()["system_prompt"] == f"The docs are at {url}"
+    assert coder.servers()["docs"]["description"] == f"See {url}"

@@ -139,3 +139,27 @@ def test_an_unresolved_reference_never_passes_for_an_unchanged_secret(start, run
     env = {"RECONCILER_KEY": "op://vault/item/key"}
     assert run("plan", env=env).stdout.endswith("No changes.\n")
     assert "that was not resolved" in run("apply", "--auto-approve", env=env, code=1).stderr
+
+
+@pytest.mark.parametrize("query", ["project_key=ENG", "auth=oauth", "country_code=US", "max_tokens=4096"])
+def test_a_word_or_number_is_a_setting_and_its_edit_is_drift(start, run, query):
+    coder, url = start(), f"https://docs.example.com/mcp?{query}"
+    coder.add_server("docs", url=url)
+    run("import")
+    assert url in Path("coder-agents.yaml").read_text()
+    coder.edit_server("docs", url=url[:-1])
+    assert url[:-1] + " " in run("drift", code=2).output.replace('"', " ").replace("\n", " ")
+
+
+@pytest.mark.parametrize("query", ["password=hunter", "key=abc", "api_key=abc", "token=1234", "project_key=a1b2"])
+def test_a_word_under_a_credentials_name_is_still_refused(run, query):
+    write_data(servers(docs={"url": f"https://docs.example.com/mcp?{query}"}))
+    assert "a secret is typed into the file" in run("validate", code=1).output
+
+
+@pytest.mark.parametrize(("parameter", "shown"), [("team", "payments"), ("password", "***")])
+def test_a_word_in_a_urls_variable_is_secret_only_in_a_credentials_place(start, run, parameter, shown):
+    start().set_prompt("Ask the payments team.")
+    url = f"https://docs.example.com/mcp?{parameter}=${{RECONCILER_WORD}}"
+    write_data(servers(docs={"url": url}) | {"system_prompt": {"text": "Hello."}})
+    assert f"Ask the {shown} team." in run("plan", env={"RECONCILER_WORD": "payments"}, code=None).output

@@ -1,12 +1,13 @@
 """What undoing a plan will take, and what no undo brings back. Nothing here is written yet."""
 
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
 from reconciler.base import variables
-from reconciler.base.address import Address
+from reconciler.base.address import Address, format_address
 from reconciler.base.words import listed
 from reconciler.coder.abilities import Unsupported
 from reconciler.engine.compare import texts_of
@@ -19,13 +20,13 @@ from reconciler.engine.undo.entry import Entry, Run
 from reconciler.engine.undo.withholding import Withheld
 from reconciler.kinds.registry import kind_at
 from reconciler.resources.change import Change
-from reconciler.resources.fields import Stub
 from reconciler.resources.finding import Sort
 from reconciler.resources.item import Found, Item
 from reconciler.resources.kind import kind_of
 from reconciler.resources.secrets import UNKNOWN, Headers, KeyPool
 from reconciler.resources.shape import OTHERS, Section, Undeclared, Values
 from reconciler.resources.urls import WithVariables
+from reconciler.yaml_text.values import Stub
 
 
 class Captured(NamedTuple):
@@ -240,6 +241,9 @@ class _Capture:
         seal = self.withheld.seal
         values = {n: seal(value, kind.field(n), self._written(address, n)) for n, value in entry.values.items()}
         names = {part: seal(getattr(entry, part)) for part in ("address", "key", "traits")}
+        if os.environ.get("CI") and self.withheld.is_local([values, names]):
+            why = "except on this runner: it holds what may be a credential, which the uploaded backup leaves out"
+            self.lasting.append(Note(format_address(address), why))
         return entry._replace(values=values, **names)
 
 

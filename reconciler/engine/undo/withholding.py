@@ -1,7 +1,8 @@
 """Takes secrets out of a backup's texts, and puts them back. A backup may be uploaded, so it holds none.
 
 In a sealed text, a number between two NULs stands for a part that is withheld. A variable's value is read from that
-variable again. The token is taken from the run that restores. Whatever else may be a credential is kept privately.
+variable again. The token is taken from the run that restores. Whatever else may be a credential is kept privately,
+and where a variable is known to stand for it, another machine takes it from there.
 """
 
 import hashlib
@@ -17,11 +18,13 @@ from reconciler.base.redact import (
     known_secrets,
     known_spans,
     map_texts,
+    new_secrets,
     protect,
     spellings,
+    texts_in,
 )
-from reconciler.base.secret_forms import Span, pieces, text_credentials
-from reconciler.resources.fields import PLAIN, Field, Verdict
+from reconciler.base.secret_forms import Span, pieces
+from reconciler.resources.fields import PLAIN, Field
 from reconciler.resources.urls import WithVariables
 
 _MARK = "\0"
@@ -46,7 +49,14 @@ class Withheld:
 
     @property
     def variables(self) -> set[str]:
-        return {part["variable"] for part in self.public if "variable" in part}
+        """Those that restoring needs on this machine too."""
+        public = (part for number, part in enumerate(self.public) if str(number) not in self.private)
+        return {part["variable"] for part in public if "variable" in part}
+
+    def is_local(self, sealed: Any) -> bool:
+        """Whether it can be put back only from the private part."""
+        numbers = (number for text in texts_in(sealed) for number in text.split(_MARK)[1::2] if number)
+        return any("text" in self.private.get(number, ()) and not self.public[int(number)] for number in numbers)
 
     def seal(self, value: Any, field: Field = PLAIN, written: Sequence[Any] = ()) -> Any:
         """`written` is how files write the field."""
@@ -55,11 +65,11 @@ class Withheld:
         return map_texts(value, lambda text: "".join(self._sealed(text, field, written)))
 
     def _sealed(self, text: str, field: Field, written: Sequence[Any]) -> Iterator[str]:
-        known, suspect = known_spans(text), list(text_credentials(text))
+        known, suspect = known_spans(text), new_secrets(text, written)
         if isinstance(field, WithVariables):
-            same = [own for own in written if variables.names(own) and field.compare(text, own) is Verdict.SAME]
-            known += _variable_spans(same[0]) if same else ()
-            suspect += () if same else field.credentials(text, written)
+            places = field.variable_spans(text, written)
+            known += (place for place in places if variables.value(place.what))
+            suspect = [*(places or field.credentials(text, written)), *suspect]
         start = 0
         for piece, name in pieces(text, known):
             end = start + len(piece)
@@ -68,13 +78,15 @@ class Withheld:
                 yield self._known(piece, name)
             else:
                 for part, what in pieces(piece, within):
-                    yield self._add({}, {"text": part}) if what and part else part.replace(_MARK, _MARK * 2)
+                    yield self._suspect(part, what) if what and part else part.replace(_MARK, _MARK * 2)
             start = end
 
     def _known(self, text: str, name: str) -> str:
-        if name.startswith(VARIABLE_PREFIX):
-            return self._add({"variable": name, "check": _digest(text)[:_CHECK_LENGTH]}, {})
-        return self._add({}, {"name": name, "sha256": _digest(text)})
+        public = _from_variable(text, name)
+        return self._add(public, {} if public else {"name": name, "sha256": _digest(text)})
+
+    def _suspect(self, text: str, what: str) -> str:
+        return self._add(_from_variable(text, what), {"text": text})
 
     def _add(self, public: Mapping[str, str], private: Mapping[str, str]) -> str:
         number = str(len(self.public))
@@ -95,6 +107,8 @@ class Withheld:
 
     def _part(self, number: str) -> str:
         public, private = self.public[int(number)], self.private.get(number)
+        if private and "text" in private:
+            return private["text"]
         if (name := public.get("variable", "")).startswith(VARIABLE_PREFIX):
             for form in spellings(variables.value(name)) - {""}:
                 if _digest(form)[:_CHECK_LENGTH] == public["check"]:
@@ -105,19 +119,11 @@ class Withheld:
             raise Unavailable(
                 "it held what may be a credential, which is kept only for the user and machine that made the backup."
             )
-        if "text" in private:
-            return private["text"]
         for form in known_secrets():
             if _digest(form) == private["sha256"]:
                 return form
         raise Unavailable(f"it held a secret that this run does not have: {private['name']}.")
 
 
-def _variable_spans(written: str) -> Iterator[Span]:
-    """Where each variable stands once the text is expanded."""
-    position = 0
-    for literal, name in variables.split(written):
-        start = position + len(literal)
-        position = start + len(variables.value(name))
-        if name:
-            yield Span(start, position, name)
+def _from_variable(text: str, name: str) -> dict[str, str]:
+    return {"variable": name, "check": _digest(text)[:_CHECK_LENGTH]} if name.startswith(VARIABLE_PREFIX) else {}
