@@ -8,7 +8,7 @@ from reconciler.base.errors import Place, Problem
 from reconciler.config.boundary import boundaries, malformed_lists, steering
 from reconciler.config.desired import Desired
 from reconciler.config.layers import Composed
-from reconciler.config.rules.spec import place_of_rule
+from reconciler.config.rule_spec import place_of_rule
 from reconciler.yaml_text.reader import place_of
 lazy from reconciler.config.filling import tree_of
 lazy from reconciler.config.rules.checking import Breach, Rulebook

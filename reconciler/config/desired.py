@@ -7,7 +7,7 @@ from typing import Any
 from reconciler.base.address import Address
 from reconciler.base.errors import Place
 from reconciler.config.cases import Case
-from reconciler.config.rules.spec import Rule
+from reconciler.config.rule_spec import Rule
 from reconciler.resources.item import Declared
 from reconciler.resources.shape import Section
 

@@ -18,7 +18,7 @@ from reconciler.config.desired import FORMAT_VERSION, STEERED, Desired
 from reconciler.config.files import Files
 from reconciler.config.layers import compose, environments_of, read_main
 from reconciler.config.repeats import once_each
-from reconciler.config.rules.spec import read_rules
+from reconciler.config.rule_spec import read_rules
 from reconciler.kinds.registry import KINDS, kind_at
 from reconciler.resources.kind import kind_of
 from reconciler.resources.shape import Undeclared

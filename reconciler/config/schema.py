@@ -8,7 +8,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from reconciler.base.address import ORGANIZATIONS
 from reconciler.config.cases import TESTS, CaseSpec
 from reconciler.config.desired import FORMAT_VERSION
-from reconciler.config.rules.spec import RULES, Rule
+from reconciler.config.rule_spec import RULES, Rule
 from reconciler.config.stacks import BASELINES, EXTENDS, FILE, VARIABLES
 from reconciler.kinds.registry import KINDS, ROOT, Level
 from reconciler.resources.shape import VALUE

@@ -13,10 +13,10 @@ from reconciler.config.files import Files
 from reconciler.config.layers import compose, environments_of, read_main
 from reconciler.config.load import load_from
 from reconciler.config.stacks import Stack
-from reconciler.config.yaml_reader import Map
 from reconciler.fold.edits import Fold
 from reconciler.yaml_editor.editor import edited
 from reconciler.yaml_editor.source import Source
+from reconciler.yaml_text.reader import Map
 
 
 class Draft(Files):

@@ -1,14 +1,12 @@
 """`apply` and `destroy`: plan, get agreement, back up, write, verify."""
 
 import signal
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from reconciler.base.errors import Invalid, Problem, ReconcilerError
+from reconciler.base.signals import handling
 from reconciler.base.threads import concurrently
 from reconciler.base.variables import unresolved
 from reconciler.config.desired import Desired
@@ -94,7 +92,6 @@ def _seen_again(seen: Observation, found: Diff, plan: Plan, deployment: str) -> 
 
 
 def apply_saved(path: Path, environment: str | None, connection: Connection, output: Output) -> Applied:
-
     saved = read_plan(path)
     if environment not in (None, saved.environment):
         raise ReconcilerError(f"{path} is a plan for {saved.environment or saved.url}, not for {environment}.")
@@ -111,7 +108,7 @@ def _write(seen: Observation, plan: Plan, captured: Captured, output: Output, re
         if recorder:  # first, since the process may be killed at any write
             interim = (finding for change in writes for finding in change.interim)
             recorder.keep(advance(seen, recorder.commit, changes, tried=writes, interim=interim))
-        with _termination_as_interrupt():
+        with handling([signal.SIGTERM]):  # a cancelled CI job gets the same orderly stop as Ctrl-C
             outcome = Applier(seen.live, writes, output.progress, restoring=plan.options.restoring).run()
     try:
         if backup and not outcome.succeeded:
@@ -122,16 +119,3 @@ def _write(seen: Observation, plan: Plan, captured: Captured, output: Output, re
             done, failed, left = outcome.done, outcome.failed, outcome.interim
             recorder.keep(advance(seen, recorder.commit, changes, done=done, tried=failed, interim=left))
     return Applied(plan, outcome, backup)
-
-
-@contextmanager
-def _termination_as_interrupt() -> Iterator[None]:
-    """A cancelled CI job gets the same orderly stop as Ctrl-C."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, earlier)

@@ -9,7 +9,7 @@ from reconciler.base.words import suggestion
 from reconciler.config.desired import Desired
 from reconciler.config.dump import document, to_file
 from reconciler.config.filling import filled_item
-from reconciler.config.rules.spec import RULES
+from reconciler.config.rule_spec import RULES
 from reconciler.yaml_text.writer import to_yaml
 
 

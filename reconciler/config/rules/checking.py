@@ -10,9 +10,9 @@ from reconciler.base.errors import ReconcilerError
 from reconciler.base.words import suggestion
 from reconciler.config.confinement import OverLimit
 from reconciler.config.desired import Desired
+from reconciler.config.rule_spec import Rule
 from reconciler.config.rules.expressions import Expressions, Loop, names_in
 from reconciler.config.rules.names import Misnamed, check_names
-from reconciler.config.rules.spec import Rule
 from reconciler.config.rules.structure import PLAIN, Structure, structure_of, structure_of_value, subjects
 from reconciler.kinds.registry import ROOT, Level
 from reconciler.resources.shape import OTHERS, VALUE

@@ -1,5 +1,0 @@
-"""Where `fold.draft` looks for `Map`."""
-
-from reconciler.yaml_text.reader import Map
-
-__all__ = ["Map"]
