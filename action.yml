@@ -57,7 +57,7 @@ inputs:
 
 outputs:
   changed:
-    description: true if there are changes that are not held back, or drift.
+    description: true if there are changes that are not held, or drift.
     value: ${{ steps.run.outputs.changed }}
   create:
     description: The number of objects to add.
@@ -69,7 +69,7 @@ outputs:
     description: The number of objects to delete.
     value: ${{ steps.run.outputs.delete }}
   held:
-    description: The number of changes that apply held back.
+    description: The number of changes that apply held.
     value: ${{ steps.run.outputs.held }}
   plan:
     description: The path of the whole plan, in Markdown.

@@ -19,7 +19,7 @@ lazy from reconciler.render.output import Output
 @click.argument("file", required=False, type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @options.config
 @options.target
-@click.option("--auto-approve", is_flag=True, help="Do not ask. What nobody agreed to is held back, with exit code 2.")
+@click.option("--auto-approve", is_flag=True, help="Do not ask. What nobody agreed to is held, with exit code 2.")
 @options.base
 @options.record
 @click.option("--overwrite-drift", is_flag=True, help="Revert every dashboard edit that would be held.")

@@ -54,7 +54,7 @@ class Declarations:
         if node.kind:
             self.broken.add(address)
         if value is None:
-            empty = "has no value. Write {} for none, or remove the line to leave it alone."
+            empty = "has no value. Write {} for none, or remove the line to leave it unmanaged."
             self._complain(address, NO_VALUE if node.kind else empty, place)
         elif node.kind and node.kind.is_scalar:
             self._item(node, {VALUE: value}, address, place)

@@ -25,7 +25,7 @@ class Desired:
     environment: str | None = None
     url: str | None = None
     sections: dict[Section, list[Declared]] = field(default_factory=dict)
-    """A collection that is here is complete. One that is not is left alone."""
+    """A collection that is here is complete. One that is not is unmanaged."""
     organizations: dict[str, Place | None] = field(default_factory=dict)
     unmanaged: list[str] = field(default_factory=list)
     absent: list[Address] = field(default_factory=list)

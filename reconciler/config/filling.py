@@ -10,7 +10,7 @@ from reconciler.resources.shape import Shape, Values
 
 
 def filled(kind: Shape, key: str, values: Values) -> Any:
-    """A field that is left alone stays out."""
+    """An unmanaged field stays out."""
     block = kind.block(key, values)
     for name, value in () if kind.is_scalar else values.items():
         if "." in name:

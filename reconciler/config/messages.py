@@ -11,7 +11,7 @@ from reconciler.base.words import suggestion
 from reconciler.resources.spec import Spec, type_of
 from reconciler.yaml_text.reader import place_of
 
-NO_VALUE = "has no value. Give it one, or remove the line to leave it alone."
+NO_VALUE = "has no value. Give it one, or remove the line to leave it unmanaged."
 _EXPECTED = {
     "bool": "true or false",
     "int": "a whole number, in digits only",

@@ -20,10 +20,10 @@ SCHEMA_LINE = f"yaml-language-server: $schema={SCHEMA_FILE}"
 Schema = dict[str, Any]
 
 _CONTAINERS = {
-    "settings": "Deployment-wide settings. Each one that is left out is left alone.",
+    "settings": "Deployment-wide settings. Each one that is omitted is unmanaged.",
     ORGANIZATIONS: "Organizations, by name, or `default` for the default one.",
     "*": "What is managed in one organization.",
-    "model_overrides": "The model for each kind of work. One that is left out is left alone.",
+    "model_overrides": "The model for each kind of work. One that is omitted is unmanaged.",
     "budgets": "Monthly spending limits, in dollars. They need a licence.",
 }
 _STRINGS = {"type": "array", "items": {"type": "string"}}
@@ -31,7 +31,7 @@ _HEADER: dict[str, Schema] = {
     "version": {"description": "The format of this file.", "const": FORMAT_VERSION},
     "url": {"description": "Refuse any other deployment. It never chooses where the token goes.", "type": "string"},
     "vars": {"description": "Names for .j2 files.", "type": "object"},
-    "unmanaged": {"description": "Addresses or patterns of live objects to leave alone.", **_STRINGS},
+    "unmanaged": {"description": "Addresses or patterns of live objects that are unmanaged.", **_STRINGS},
     "absent": {
         "description": "Addresses of objects that must not exist, where leaving them out is not enough.",
         **_STRINGS,

@@ -1,4 +1,4 @@
-"""The third step: where each change comes from, and which ones an unattended apply holds back.
+"""The third step: where each change comes from, and which ones an unattended apply holds.
 
 A field is written if its live value is the base's. If it is neither that nor the file's, its whole object is held.
 """

@@ -16,7 +16,7 @@ class Options(NamedTuple):
     allow_delete: tuple[str, ...] = ()
     overwrite_drift: bool = False
     overwrite: tuple[str, ...] = ()
-    unattended: bool = False  # hold back what nobody agreed to
+    unattended: bool = False  # hold what nobody agreed to
     destroy: bool = False
     drift: bool = False  # only report: what could not be written is still a difference
     writing: bool = False  # check that the token and the secrets suffice
@@ -39,7 +39,7 @@ class Destination(NamedTuple):
 
 
 class Released(NamedTuple):
-    """Something that the base declared and the file now leaves alone. `removal` is YAML that would remove it."""
+    """Something that the base declared and the file no longer manages. `removal` is YAML that would remove it."""
 
     address: str
     removal: str

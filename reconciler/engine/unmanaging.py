@@ -1,4 +1,4 @@
-"""What the base declared and the file now leaves alone. It is still live, which a reader may not expect."""
+"""What the base declared and the file no longer manages. It is still live, which a reader may not expect."""
 
 from collections.abc import Iterator
 from dataclasses import replace

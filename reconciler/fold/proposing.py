@@ -97,7 +97,7 @@ class Proposer:
         return replace(have, values=have.values | {have.kind.uses_field: alias[-1]}) if alias else have
 
     def _update(self, change: Change, declared: Declared, have: Found) -> Fold:
-        """Field by field, so that one that cannot be folded holds back no other."""
+        """Field by field, so that one that cannot be folded stops no other."""
         kind, have = declared.kind, self._aliased(have)
         arrived = [name for name in have.values if not kind.applies(name, declared.values)]
         departed = [name for name in declared.values if not kind.applies(name, have.values)]

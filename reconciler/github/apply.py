@@ -77,7 +77,7 @@ def _show(job: Job, applied: Applied) -> None:
     for change in plan.held:
         job.annotate(
             "warning",
-            Problem(f"{change.name} was held back. {change.held}", change.want.place if change.want else None),
+            Problem(f"{change.name} was held. {change.held}", change.want.place if change.want else None),
         )
     for change, why in outcome.failed.items():
         job.annotate("error", change.problem(why))

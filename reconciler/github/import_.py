@@ -43,7 +43,7 @@ def propose_import(job: Job) -> int:
         job.annotate("warning", f"{address}: {text}")
     blocks = {
         "Taken from the deployment": proposal.adopted,
-        "Left to do by hand": [f"{address}: {text}" for address, text in proposal.notes],
+        "To do by hand": [f"{address}: {text}" for address, text in proposal.notes],
         "Secret variables for the GitHub environment and `env:`, needed only to send a secret": proposal.variables,
     }
     shown = [Block(title, list(map(visible_line, entries))) for title, entries in blocks.items()]

@@ -1,4 +1,4 @@
-"""Reads version 1 of the record: one commit, and the objects that were held back, by `APPLIED..HELD`."""
+"""Reads version 1 of the record: one commit, and the objects that were held, by `APPLIED..HELD`."""
 
 from typing import Any
 

@@ -36,7 +36,7 @@ class MemorySpec(Spec):
 
 class Memories(InProject):
     path = (*PROJECTS.path, "memories", "*")
-    description = "Memories to seed the project with, by name. Those that agents write are left alone."
+    description = "Memories to seed the project with, by name. Those that agents write are unmanaged."
     spec = MemorySpec
     fields = {"body": TEXT}
     undeclared = Undeclared.KEPT

@@ -34,9 +34,7 @@ def marked(item: Found, *, fields: Mapping[str, Any], values: Mapping[str, Any] 
     """`fields` are those that this release does not know. `values` are in fields that it knows, and new to it."""
     if values:
         said = listed(f"{name if name == VALUE else f'`{name}`'} ({conceal(value)})" for name, value in values.items())
-        remark = (
-            f"Its {said} is newer than this release, so it is left alone, whatever a file says. Upgrade reconciler."
-        )
+        remark = f"Its {said} is newer than this release, so it is unmanaged, whatever a file says. Upgrade reconciler."
         return replace(item, foreign=True, too_new=True, remarks=(*item.remarks, remark))
     if unknown := tuple(name for name, value in fields.items() if value):
         remark = (

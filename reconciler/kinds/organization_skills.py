@@ -27,7 +27,7 @@ SWITCH = "members_can_disable_skills"
 
 
 class OrganizationSkillSpec(FlaggedSkillSpec):
-    access: AccessSpec | None = about("Who gets it. Left alone if omitted; a new skill is open to Everyone.")
+    access: AccessSpec | None = about("Who gets it. Unmanaged if omitted; a new skill is open to Everyone.")
 
 
 class OrganizationSkills(Shareable, FlaggedSkills):

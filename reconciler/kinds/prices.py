@@ -115,7 +115,7 @@ class ModelPrices(Kind):
         if not any(price is not None for price in micros.values()):  # it has only a kind of price that is new
             too_new["price"] = UNKNOWN
         if row["model"] != row["model"].strip():
-            return replace(item, foreign=True, remarks=("Its model id has a space at one end, so it is left alone.",))
+            return replace(item, foreign=True, remarks=("Its model id has a space at one end, so it is unmanaged.",))
         return marked(item, fields=beyond(row, names_of(PriceRow)), values=too_new)
 
     @override

@@ -169,7 +169,7 @@ class OwnSkills(Skills):
 
 
 class PersonalSkillSpec(TextSpec):
-    enabled: bool | None = about("Whether the agent and the / menu have it. Left alone if omitted.")
+    enabled: bool | None = about("Whether the agent and the / menu have it. Unmanaged if omitted.")
 
 
 class PersonalSkills(OwnSkills):

@@ -24,8 +24,8 @@ from reconciler.resources.spec import Spec, about
 
 
 class TemplateSpec(Spec):
-    agents_allowed: bool | None = about("Whether agents may make workspaces from it. Left alone if omitted.")
-    description: str | None = about("What agents search to choose a template. Left alone if omitted.", max_length=128)
+    agents_allowed: bool | None = about("Whether agents may make workspaces from it. Unmanaged if omitted.")
+    description: str | None = about("What agents search to choose a template. Unmanaged if omitted.", max_length=128)
 
 
 class Templates(Kind):

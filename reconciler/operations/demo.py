@@ -104,5 +104,5 @@ def run_demo() -> None:
         box.call("PUT", PROMPT_ROUTE, {"system_prompt": edited, "include_default_system_prompt": True})
         _add_server(box, "pastebin", user="org-admin")
         step("Somebody changes a word in the dashboard, and somebody adds a server.", "drift", expected=2)
-        step("Go back to Coder's defaults. What git never declared is left alone.", "destroy", "--auto-approve")
+        step("Go back to Coder's defaults. What git never declared stays.", "destroy", "--auto-approve")
     show("\nThat was a stand-in. For your own deployment: `coder login`, then `reconciler import`.")

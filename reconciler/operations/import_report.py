@@ -40,7 +40,7 @@ def show_updated(updated: Updated) -> None:
         found = updated.plan
         changes = [replace(change, findings=(note(f"Not folded. {reason}"),)) for change, reason in updated.left]
         left = Plan(found.file, server_version=found.server_version, options=found.options, changes=changes)
-        show(f"\nLeft for you:\n\n{Text(wants_colour(sys.stdout)).plan(left)}")
+        show(f"\nNot folded:\n\n{Text(wants_colour(sys.stdout)).plan(left)}")
 
 
 def _variable_lines(names: list[str]) -> list[str]:

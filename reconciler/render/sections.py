@@ -35,7 +35,7 @@ def summary(plan: Plan) -> str:
     if plan.changes:
         text = f"Plan: {counts['create']} to add, {counts['update']} to change, {counts['delete']} to delete."
     if plan.held:
-        text += f" {len(plan.held)} held back."
+        text += f" {len(plan.held)} held."
     if resent := sum(len(change.fields) for change in plan.resends if not change.held):
         text += f" {count(resent, 'secret')} will be sent again."
     return text
@@ -74,8 +74,8 @@ def closing_blocks(plan: Plan) -> list[Block]:
         Block("Secrets sent again, since Coder cannot show whether they changed", note_lines(resends)),
         Block("Secrets not sent. If one has a new value, apply with its flag", note_lines(plan.unsent)),
         Block("No longer managed, still live", list(_released(plan))),
-        Block("Left as it is", note_lines(plan.skipped)),
-        Block("Yours, and left alone", note_lines(plan.kept)),
+        Block("Skipped", note_lines(plan.skipped)),
+        Block("Yours, and unmanaged", note_lines(plan.kept)),
         Block("Not verified, since Coder hides the value or its variable is not set", unverified),
         Block("Secret variables that this change newly needs", list(plan.new_variables)),
         Block("An undo cannot bring back", note_lines(plan.lasting)),
@@ -104,7 +104,7 @@ def context(plan: Plan) -> list[str]:
     if plan.options.drift and not all(has_happened(change, plan) for change in plan.changes):
         sentences.append("What is from git or from a variable is not applied yet, and reads as in a plan.")
     if any(change.origin in ("drift", "undeclared") for change in plan.changes) and not plan.options.writing:
-        sentences.append("An unattended apply holds back what is marked as drift.")
+        sentences.append("An unattended apply holds what is marked as drift.")
     if plan.owner:
         sentences.append(f"Projects and personal skills are those of {plan.owner}, whose token this is.")
     return [visible_line(sentence) for sentence in sentences]
@@ -150,4 +150,4 @@ def outcome_summary(plan: Plan, outcome: Outcome) -> str:
         for name, field in change.fields.items()
     )
     text += f" {count(sent, 'secret')} sent." if sent else ""
-    return text + (f" {len(plan.held)} held back." if plan.held else "")
+    return text + (f" {len(plan.held)} held." if plan.held else "")

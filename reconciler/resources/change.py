@@ -70,7 +70,7 @@ class Change:
 
     @property
     def after(self) -> Values:
-        """Declared values, over the live ones that are left alone."""
+        """Declared values, over the live ones that are unmanaged."""
         return self.before | self.want.values if self.want else {}
 
     @property

@@ -50,7 +50,7 @@ class Item:
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
 class Declared(Item):
-    """It leaves alone what `values` lacks. Secrets are as written."""
+    """What `values` lacks is unmanaged. Secrets are as written."""
 
     place: Place | None = None
     previously: Any = None

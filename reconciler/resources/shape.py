@@ -83,7 +83,7 @@ class Shape:
         return self._spec_defaults
 
     def unset(self, values: Values) -> Values:
-        """What Coder has until somebody decides, for a singleton's fields and those that the file may leave alone."""
+        """What Coder has until somebody decides, for a singleton's fields and those that may be unmanaged."""
         return {}
 
     def block(self, key: str, values: Values) -> Any:

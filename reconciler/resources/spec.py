@@ -1,7 +1,7 @@
 """Building blocks for the part of the file that a kind owns.
 
 Every scalar arrives as the text that was typed, and its field's type decides what it means. A field that defaults
-to None is left alone when omitted.
+to None is unmanaged when omitted.
 
 pydantic's core does the validating, and pydantic makes the JSON Schema from the same description. A `Spec` is no
 `BaseModel`, since loading that and defining the classes took a third of a small run.

@@ -128,7 +128,7 @@ def test_every_error_at_once_with_its_line_and_fix(run):
         "16: models.big.model_config.provider_options.bedrock: unknown key. Bedrock reads the `anthropic` branch.",
         "17: models.small.enabled: must be true or false.",
         "17: models.small.context_limit: must be a whole number, in digits only.",
-        "18: mcp_servers: has no value. Write {} for none, or remove the line to leave it alone.",
+        "18: mcp_servers: has no value. Write {} for none, or remove the line to leave it unmanaged.",
         "19: unmanaged: organisations.*.models.* can match nothing. Did you mean organizations.*.models.*?",
     ]
 

@@ -24,7 +24,7 @@ def test_a_first_apply_adopts_and_deletes_nothing(repository, deploy, runner, hu
     coder.add_server("trial")
     result = runner.run("apply")
     assert (set(coder.servers()), recorded(hub)) == ({"trial", "wiki", "tickets"}, [repository])
-    assert "mcp_servers.trial was held back" in result.annotations("warning")[0]
+    assert "mcp_servers.trial was held" in result.annotations("warning")[0]
     runner.run(
         "apply", event=BY_HAND, inputs={"allow-delete": "organizations.default.mcp_servers.trial, system_prompt"}
     )

@@ -51,7 +51,7 @@ class UserBudgetSpec(Spec):
 
 class UserBudgets(Budgets):
     path = (ORGANIZATIONS, "*", "budgets", "users", "*")
-    description = "Budgets that override those of groups, by user name. A user who is left out is left alone."
+    description = "Budgets that override those of groups, by user name. That of a user who is omitted is unmanaged."
     spec = UserBudgetSpec
     naming = Naming(str.lower)
 

@@ -48,16 +48,16 @@ class McpServerSpec(Spec):
     availability: Availability = about("Whether new chats have it, and whether users can switch it off.", "default_off")
     auth_type: AuthType = about("How Coder signs in to it. user_oidc forwards each user's OIDC token.", "none")
     api_key_header: Trimmed | None = about("For api_key: the header's name, such as Authorization.")
-    api_key_value: SecretText | None = about("For api_key: its whole value, with a variable. Left alone if omitted.")
-    custom_headers: HeaderMap | None = about("For custom_headers: every header to send. Left alone if omitted.")
+    api_key_value: SecretText | None = about("For api_key: its whole value, with a variable. Unmanaged if omitted.")
+    custom_headers: HeaderMap | None = about("For custom_headers: every header to send. Unmanaged if omitted.")
     oauth2_client_id: ClientIdText | None = about("For oauth2. Omit it and both URLs to have Coder discover them.")
-    oauth2_client_secret: SecretText | None = about('For oauth2, from a variable. "" clears it; left alone if omitted.')
+    oauth2_client_secret: SecretText | None = about('For oauth2, from a variable. "" clears it; unmanaged if omitted.')
     oauth2_auth_url: TrimmedUrl | None = about("For oauth2: the authorization endpoint.")
     oauth2_token_url: TrimmedUrl | None = about("For oauth2: the token endpoint.")
     oauth2_revocation_url: TrimmedUrl | None = about("For oauth2: the revocation endpoint.")
     oauth2_scopes: Trimmed | None = about("For oauth2: scopes, separated by spaces.")
     oauth2_resource: TrimmedUrl | None = about(
-        'For oauth2: the URI that tokens are for. "" clears it; left alone if omitted.'
+        'For oauth2: the URI that tokens are for. "" clears it; unmanaged if omitted.'
     )
     tool_allow_list: Tools = about("If not empty, only these tools are offered, and the deny list is ignored.", [])
     tool_deny_list: Tools = about("Tools that are not offered.", [])
@@ -65,9 +65,9 @@ class McpServerSpec(Spec):
     allow_in_plan_mode: bool = about("Whether its tools are offered in plan mode.", False)
     forward_coder_headers: bool = about("Whether Coder tells it which user, chat and workspace is calling.", False)
     signing_secret: SecretText | None = about(
-        'Signs those headers, from a variable. "" clears it; left alone if omitted.'
+        'Signs those headers, from a variable. "" clears it; unmanaged if omitted.'
     )
-    access: AccessSpec | None = about("Exactly who may use it. Left alone if omitted. Coder 2.37 or later.")
+    access: AccessSpec | None = about("Exactly who may use it. Unmanaged if omitted. Coder 2.37 or later.")
     previously: Trimmed | None = about("Its earlier slug, to rename it in place.")
 
     @override

@@ -47,7 +47,7 @@ class ModelSpec(ModelIdentity):
         ),
     }
 
-    display_name: Trimmed | None = about("The name in the model picker. Left alone if omitted; Coder cannot clear it.")
+    display_name: Trimmed | None = about("The name in the model picker. Unmanaged if omitted; Coder cannot clear it.")
     enabled: bool = about("Whether chats can use it.", True)
     context_limit: Int64 = required("The context window, in tokens.", gt=0)
     compression_threshold: int | None = about(
@@ -55,7 +55,7 @@ class ModelSpec(ModelIdentity):
     )
     config: ModelConfig | None = about("Options for each call. Coder replaces them as a whole.", alias=CONFIG)
     model_config_extra: FreeForm | None = about("Keys of `model_config` that are newer than this release, sent as is.")
-    access: AccessSpec | None = about("Exactly who may use it. Left alone if omitted. Coder 2.37 or later.")
+    access: AccessSpec | None = about("Exactly who may use it. Unmanaged if omitted. Coder 2.37 or later.")
     previously: ModelIdentity | None = about("Its earlier provider and model, to change them in place.")
 
 

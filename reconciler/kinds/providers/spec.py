@@ -27,7 +27,7 @@ class ProviderSettings(Spec):
     small_fast_model: str = about("The model id for light work. Needed unless `protocol` is mantle.", "")
     protocol: BedrockProtocol = about("Which Bedrock API to call.", "invoke-model")
     role_arn: str = about("An IAM role to assume.", "")
-    access_key: SecretText | None = about('The access key id, from a variable. "" clears it; left alone if omitted.')
+    access_key: SecretText | None = about('The access key id, from a variable. "" clears it; unmanaged if omitted.')
     access_key_secret: SecretText | None = about("The secret access key, like `access_key`.")
 
 
@@ -44,7 +44,7 @@ class ProviderSpec(Spec):
     enabled: bool = about("Whether its models can serve chats.", True)
     base_url: ExactUrl = required("Where requests go. Compared byte for byte, so a trailing slash counts.")
     api_keys: list[SecretText] | None = about(
-        "The whole key pool in failover order, each from a variable. [] deletes every key; left alone if omitted."
+        "The whole key pool in failover order, each from a variable. [] deletes every key; unmanaged if omitted."
     )
     settings: ProviderSettings | None = about("For type bedrock, or for Claude Platform for AWS on type anthropic.")
 
