@@ -3,8 +3,10 @@
 import fnmatch
 import re
 from collections.abc import Iterable, Mapping
+lazy import shlex
 
 from reconciler.base.errors import ReconcilerError
+from reconciler.base.words import suggestion
 
 Address = tuple[str, ...]
 ORGANIZATIONS = "organizations"
@@ -134,3 +136,12 @@ class Patterns:
             if pattern not in known
             and not any(len(address) == len(pattern) and _agree(pattern, address) for address in known)
         ]
+
+
+def nearest(text: str, addresses: Iterable[Address]) -> str:
+    """A hint for an address that was typed in a shell and names none of these, as `suggestion` gives it."""
+    known = {address[:end] for address in addresses for end in range(1, len(address) + 1)}
+    # A name with a dot that was typed without its quotes is nearer than any other name.
+    if same := sorted(address for address in known if ".".join(("", *address)).endswith("." + text.replace('"', ""))):
+        return f" Did you mean {shlex.quote(format_address(same[0]))}?"
+    return suggestion(text, (shlex.quote(format_address(address)) for address in known))

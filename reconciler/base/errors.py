@@ -8,7 +8,7 @@ ReconcilerError
 """
 
 from collections.abc import Iterable
-from typing import NamedTuple, override
+from typing import NamedTuple, Self, override
 
 
 class Place(NamedTuple):
@@ -23,6 +23,12 @@ class Place(NamedTuple):
 class Problem(NamedTuple):
     message: str
     place: Place | None = None
+    address: str = ""
+    """What it is about, if that is one object or field."""
+
+    @classmethod
+    def at(cls, address: str, text: str, place: Place | None) -> Self:
+        return cls(f"{address}: {text}", place, address)
 
     @override
     def __str__(self) -> str:

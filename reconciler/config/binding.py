@@ -35,10 +35,10 @@ def broken_rules(desired: Desired, composed: Composed, *, whole: bool) -> Iterat
     book = Rulebook(desired)
     breaches = book.breaches(tree_of(desired.items(), desired.organizations)) if whole else []
     for rule, key, why in (*book.unusable, *book.unknown_organizations(list(desired.organizations))):
-        yield Problem(f"{format_address(('rules', rule, key))}: {why}", place_of_rule(composed.document, rule, key))
+        yield Problem.at(format_address(("rules", rule, key)), why, place_of_rule(composed.document, rule, key))
     for breach in breaches:
         place = _place(breach, composed) or place_of_rule(composed.document, breach.rule, "require")
-        yield Problem(f"{format_address(breach.address)}: {breach.sentence(desired.rules)}", place)
+        yield Problem.at(format_address(breach.address), breach.sentence(desired.rules), place)
 
 
 def _place(breach: Breach, composed: Composed) -> Place | None:

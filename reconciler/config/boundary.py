@@ -63,9 +63,9 @@ def malformed_lists(stacks: dict[str, Stack]) -> Iterator[Problem]:
     for name, stack in stacks.items():
         entries = stack.wiring.get(VARIABLES, [])
         if not isinstance(entries, list) or not all(isinstance(e, str) and re.fullmatch(_ENTRY, e) for e in entries):
-            yield Problem(
-                f"{format_address((ORGANIZATIONS, name, VARIABLES))}: must be a list of names or patterns, "
-                f"such as [{VARIABLE_PREFIX}TEAM_*, {USER_OIDC}].",
+            yield Problem.at(
+                format_address((ORGANIZATIONS, name, VARIABLES)),
+                f"must be a list of names or patterns, such as [{VARIABLE_PREFIX}TEAM_*, {USER_OIDC}].",
                 stack.wiring.places[VARIABLES],
             )
 
@@ -101,9 +101,10 @@ class Boundary:
         ours, theirs = (mapping_at(block, *_OVERRIDES) for block in (self.block, self._without_file))
         if ours != theirs and not _allows_overrides(self.stack):
             outer, inner = _OVERRIDES
-            yield Problem(
-                f"{format_address((*self.address, *_OVERRIDES))}: {self.file} may not set this, since a user's "
-                f"override counts in every organization. To allow that, list {USER_BUDGETS} under {self._where}.",
+            yield Problem.at(
+                format_address((*self.address, *_OVERRIDES)),
+                f"{self.file} may not set this, since a user's override counts in every organization. "
+                f"To allow that, list {USER_BUDGETS} under {self._where}.",
                 place_of(self._written.get(outer), inner, place_of(self._written, outer)),
             )
 
@@ -116,13 +117,13 @@ class Boundary:
         for name in naming:
             used = listed(_unlisted(self.stack, item, [name]))
             message = f"{self.file} may not use {used}. To allow that, list it under {self._where}."
-            yield Problem(f"{item.name}.{name}: {message}", place_of(block, name, item.place))
+            yield Problem.at(f"{item.name}.{name}", message, place_of(block, name, item.place))
         for name in () if naming else self.decided(item, steering(item.kind)):
             message = (
                 f"{self.file} may not set `{name}`, since the object gets {listed(foreign)} from another file. "
                 f"Write `{name}` in {self.root}, or list the secret under {self._where}."
             )
-            yield Problem(f"{item.name}: {message}", place_of(block, name, item.place))
+            yield Problem.at(item.name, message, place_of(block, name, item.place))
 
 
 def boundaries(stacks: dict[str, Stack], document: Map, root: str) -> dict[str, Boundary]:

@@ -147,4 +147,4 @@ def unknown_models(cases: list[Case], declared: Collection[Address]) -> Iterator
         keys = [address[3] for address in own or models]
         if model and "/" not in model and model not in keys:
             message = f"model {model} is not declared. Declare it, or name one that is live as provider/model."
-            yield Problem(f"{format_address(case.address)}: {message}{suggestion(model, keys)}", case.place)
+            yield Problem.at(format_address(case.address), message + suggestion(model, keys), case.place)

@@ -48,7 +48,7 @@ class Declarations:
         self.broken.update(address for _, _, address, _ in self._templated)
 
     def _complain(self, address: Address, message: str, place: Place | None) -> None:
-        self.problems.append(Problem(f"{format_address(address)}: {message}", place))
+        self.problems.append(Problem.at(format_address(address), message, place))
 
     def _walk(self, node: Level, value: Any, address: Address, place: Place | None) -> None:
         if node.kind:
@@ -136,7 +136,7 @@ class Declarations:
         try:
             text = self.files.text(path, TEXT_SUFFIXES, exact=kind.exact_text)
         except Unreadable as error:
-            raise Invalid([Problem(f"{format_address(address)}: {path} {error}", place)]) from None
+            raise Invalid([Problem.at(format_address(address), f"{path} {error}", place)]) from None
         if path.lower().endswith(".j2"):
             if self._names is None:
                 return None

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from reconciler.base.address import ORGANIZATIONS
 from reconciler.base.errors import Invalid, Place, Problem, ReconcilerError
 from reconciler.base.words import listed, suggestion
+from reconciler.config.backups import BACKUP_FILE
 from reconciler.config.files import Files, Unreadable
 from reconciler.config.merging import merge
 from reconciler.config.stacks import BASELINES, ENVIRONMENTS, Stack, Stacks, without_extensions
@@ -26,6 +27,8 @@ def read_main(files: Files, problems: list[Problem]) -> Map:
         raise ReconcilerError(f"{name} {error}{_where_else(files)}") from None
     if not isinstance(document, Map):
         raise Invalid([Problem("the file must be a mapping that starts with `version: 1`.", Place(name, 1))])
+    if "sha256" in document and "objects" in document:
+        raise ReconcilerError(f"{name} is a backup. To undo with it, name it {BACKUP_FILE}, and run `apply -c` on it.")
     return without_extensions(document)
 
 

@@ -73,7 +73,7 @@ def explain(
                 "must" + detail["msg"].partition(" should")[2] + "." if " should" in detail["msg"] else detail["msg"]
             )
         steps = () if list(spec.spec_fields) == ["value"] else map(str, path)
-        yield Problem(f"{format_address((*address, *steps))}: {message}", where)
+        yield Problem.at(format_address((*address, *steps)), message, where)
 
 
 def _child(node: Any, step: int | str) -> Any:

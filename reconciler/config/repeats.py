@@ -7,12 +7,12 @@ from reconciler.base.address import ORGANIZATIONS
 from reconciler.base.errors import Place, Problem
 from reconciler.base.words import count
 
-_LEADING = re.compile(rf"{ORGANIZATIONS}\.([A-Za-z0-9-]+)(?=[.:]|\Z)")
+_LEADING = re.compile(rf"{ORGANIZATIONS}\.([A-Za-z0-9-]+)(?=\.|\Z)")
 
 
-def organization_in(text: str) -> str:
-    """Of the address with which a text starts. Empty if that has none."""
-    found = _LEADING.match(text)
+def organization_in(address: str) -> str:
+    """Empty if it has none."""
+    found = _LEADING.match(address)
     return found[1] if found else ""
 
 
@@ -26,7 +26,7 @@ def once_each(problems: Iterable[Problem]) -> list[Problem]:
     """One wrong line in a baseline is one problem."""
     groups: dict[tuple[Place | None, str], list[Problem]] = {}
     for problem in dict.fromkeys(problems):
-        alike = generalised(problem.message, organization_in(problem.message)) if problem.place else problem.message
+        alike = generalised(problem.message, organization_in(problem.address)) if problem.place else problem.message
         groups.setdefault((problem.place, alike), []).append(problem)
     return [
         first._replace(message=f"{first.message} (and in {count(len(rest), 'more organization')})") if rest else first

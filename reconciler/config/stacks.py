@@ -77,7 +77,7 @@ class Stacks:
         return {name: self._organization(name) for name in self._names(ORGANIZATIONS)}
 
     def _complain(self, address: Address, message: str, place: Place) -> None:
-        self.problems.append(Problem(f"{format_address(address)}: {message}", place))
+        self.problems.append(Problem.at(format_address(address), message, place))
 
     def _names(self, section: str) -> Iterator[str]:
         """Those whose block is a mapping. The walk over the document reports an organization that is none."""

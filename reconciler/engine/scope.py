@@ -3,10 +3,9 @@
 import shlex
 from collections.abc import Iterable, Mapping
 
-from reconciler.base.address import Address, Patterns, format_address
+from reconciler.base.address import Address, Patterns, format_address, nearest
 from reconciler.base.errors import Invalid, Problem, ReconcilerError
 from reconciler.base.threads import together
-from reconciler.base.words import suggestion
 from reconciler.coder.abilities import Organization
 from reconciler.coder.server import Server
 from reconciler.config.desired import Desired
@@ -90,12 +89,7 @@ def kinds_in_reach(targets: Iterable[str], kinds: Iterable[Kind]) -> set[Kind]:
 def require_matches(flag: str, patterns: Patterns, addresses: Iterable[Address], what: str = "nothing") -> None:
     known = list(addresses) if patterns else []
     for text in patterns.unused(known):
-        names = {shlex.quote(format_address(address[:end])) for address in known for end in range(1, len(address) + 1)}
-        # A name with a dot that was typed without its quotes is nearer than any other name.
-        plain = {".".join(address[:end]): address[:end] for address in known for end in range(1, len(address) + 1)}
-        same = sorted(address for name, address in plain.items() if f".{name}".endswith("." + text.replace('"', "")))
-        near = f" Did you mean {shlex.quote(format_address(same[0]))}?" if same else suggestion(text, names)
-        raise ReconcilerError(f"{flag} {text} matches {what}.{near}")
+        raise ReconcilerError(f"{flag} {text} matches {what}.{nearest(text, known)}")
 
 
 def target_flags(addresses: Iterable[Address], flag: str = "--target") -> str:

@@ -52,7 +52,7 @@ def _failures(before: Draft, after: Draft, folds: Sequence[Fold]) -> Iterator[Fa
         declared = after.declared
     except Invalid as error:
         for problem in error.problems:
-            yield problem.message.partition(": ")[0], f"The files would not be valid: {problem.message}"
+            yield problem.address, f"The files would not be valid: {problem.message}"
         return
     meant = {fold.address: fold.item for fold in folds}
     for environment, earlier in before.declared.items():

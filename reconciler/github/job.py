@@ -108,7 +108,7 @@ class Job:
         return f"### {title} {code(self.subject(environment))}"
 
     def annotate(self, level: str, problem: Problem | str) -> None:
-        message, place = Problem(problem) if isinstance(problem, str) else problem
+        message, place, _ = Problem(problem) if isinstance(problem, str) else problem
         file, line = (self.in_repository(place.file), place.line) if place else (None, None)
         click.echo(annotation(level, message, file, line))
 

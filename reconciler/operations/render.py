@@ -1,11 +1,11 @@
 """`render`, which needs no server."""
 
 import json
+from collections.abc import Iterator
 from typing import Any
 
-from reconciler.base.address import Address, format_address, parse_address
+from reconciler.base.address import Address, format_address, nearest, parse_address
 from reconciler.base.errors import ReconcilerError
-from reconciler.base.words import suggestion
 from reconciler.config.desired import Desired
 from reconciler.config.dump import document, to_file
 from reconciler.config.filling import filled_item
@@ -37,10 +37,16 @@ def rendered_json(desired: Desired, address: str | None) -> str:
     return json.dumps(part, indent=2) + "\n"
 
 
-def _part(desired: Desired, part: Any, path: Address) -> Any:
-    for depth, key in enumerate(path):
+def _part(desired: Desired, whole: Any, path: Address) -> Any:
+    part = whole
+    for key in path:
         if not isinstance(part, dict) or key not in part:
-            near = suggestion(key, part if isinstance(part, dict) else ())
-            raise ReconcilerError(f"{desired.name} declares no {format_address(path[: depth + 1])}.{near}")
+            name = format_address(path)
+            raise ReconcilerError(f"{desired.name} declares no {name}.{nearest(name, _paths(whole))}")
         part = part[key]
     return part
+
+
+def _paths(part: Any) -> Iterator[Address]:
+    for key, inner in part.items() if isinstance(part, dict) else ():
+        yield from ((key, *path) for path in [(), *_paths(inner)])

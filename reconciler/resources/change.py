@@ -109,7 +109,7 @@ class Change:
         return any(name in self.fields for name in names)
 
     def problem(self, message: str) -> Problem:
-        return Problem(f"{self.name}: {message}", self.want.place if self.want else None)
+        return Problem.at(self.name, message, self.want.place if self.want else None)
 
     def wire(self, *without: str) -> Values:
         """The changed fields, with variables expanded."""

@@ -67,7 +67,7 @@ class Declared(Item):
         return block if self.previously is None else block | {"previously": self.previously}
 
     def problem(self, message: str) -> Problem:
-        return Problem(f"{self.name}: {message}", self.place)
+        return Problem.at(self.name, message, self.place)
 
     def variables(self, names: Iterable[str] | None = None) -> list[str]:
         """Those that it uses, in the named fields or in all."""

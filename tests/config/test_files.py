@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.support import commit, example, servers, spawn, write, write_data
+from tests.support import commit, example, models, servers, spawn, write, write_data
 
 MODEL = "organizations:\n  default:\n    models:\n      big:\n        provider: claude\n        model: big\n"
 
@@ -244,3 +244,9 @@ def test_a_file_further_up_the_repository_is_suggested(run, monkeypatch):
     commit()
     monkeypatch.chdir(write("", "teams/one/notes.md").parent)
     assert "Did you mean -c ../../coder-agents.yaml?" in errors(run)
+
+
+@pytest.mark.parametrize("address", ["organizations.default.models.gpt-4.1", "gpt-4.1"])
+def test_render_hints_at_the_quotes_that_a_dotted_name_needs(run, address):
+    write_data(models(**{"gpt-4.1": {}, "gpt-4o": {}}))
+    assert """Did you mean 'organizations.default.models."gpt-4.1"'?""" in run("render", address, code=1).stderr

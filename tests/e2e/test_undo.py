@@ -443,3 +443,11 @@ def test_a_urls_token_stays_out_of_the_texts_that_quote_it(coder, run):
     run(*undo_command(applied), "--auto-approve")
     assert coder.prompt()["system_prompt"] == f"The docs are at {url}"
     assert coder.servers()["docs"]["description"] == f"See {url}"
+
+
+def test_a_backup_that_a_browser_renamed_gets_one_message(start, run):
+    start()
+    apply(run, servers(wiki={}))
+    next(Path(".reconciler").rglob("backup.json")).copy(Path("backup (1).json"))
+    (line,) = run("apply", "-c", "backup (1).json", code=1).stderr.splitlines()
+    assert "is a backup. To undo with it, name it backup.json" in line
