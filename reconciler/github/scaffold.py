@@ -1,7 +1,8 @@
-"""`init`: a starter file, a prompt, the workflows and `.prettierignore`. It overwrites nothing."""
+"""`init`: a starter file, a prompt, the workflows and `.prettierignore`. It replaces only its placeholder."""
 
 import os
 import re
+import stat
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +12,7 @@ from reconciler.base.errors import ReconcilerError
 from reconciler.base.git import Git
 from reconciler.base.terminal import say, show, visible_line
 from reconciler.base.words import listed
-from reconciler.base.writing import write_new
+from reconciler.base.writing import write_new, write_private
 from reconciler.coder.text import is_name
 from reconciler.config.desired import Desired
 from reconciler.config.files import TEXT_SUFFIXES
@@ -22,6 +23,7 @@ from reconciler.github.workflows import PLACEHOLDER, Workflows, from_template, i
 from reconciler.operations.validate import load_all
 
 PROMPT_FILE = "system-prompt.md"
+_UNNAMED = f"uses: {PLACEHOLDER}".encode()
 
 
 class Initialized(NamedTuple):
@@ -29,6 +31,7 @@ class Initialized(NamedTuple):
     kept: list[Path]
     workflows: Workflows
     is_starter: bool
+    has_placeholder: bool
     warnings: list[str]
 
 
@@ -73,9 +76,15 @@ def initialize(
     kept = [path for path in contents if os.path.lexists(path)]
     new = {path: text for path, text in contents.items() if path not in kept}
     write_new(new)
+    unnamed = [path for name in workflows.files() if (path := top / name).is_file() and _UNNAMED in path.read_bytes()]
+    named = [] if workflows.action == PLACEHOLDER else unnamed
+    for path in named:
+        text = path.read_bytes().replace(_UNNAMED, f"uses: {workflows.action}".encode())
+        write_private(path.resolve(), text.decode(), stat.S_IMODE(path.stat().st_mode))
     ignore = top / ".prettierignore"
-    written = [*new, *([ignore] if _ignore(ignore, texts) else ())]
-    return Initialized(written, kept, workflows, is_starter, warnings_about_workflows(config, loaded))
+    written = [*new, *named, *([ignore] if _ignore(ignore, texts) else ())]
+    kept = [path for path in kept if path not in named]
+    return Initialized(written, kept, workflows, is_starter, unnamed != named, warnings_about_workflows(config, loaded))
 
 
 def _require_only(organization: str, loaded: Sequence[Desired]) -> None:
@@ -125,11 +134,11 @@ def show_initialized(done: Initialized) -> None:
             "  secret    APPLY_RECORD_KEY     from `openssl rand -hex 32`",
             *(f"  secret    {name}" for name in stage.variables),
         ]
-    if workflows.action == PLACEHOLDER and any(path.parent.name == "workflows" for path in done.written):
+    if done.has_placeholder:
         lines += [
             "",
-            f"The workflows cannot run yet: replace {PLACEHOLDER} in them with the action's repository and commit.",
-            "It was not installed from GitHub, so that is not known here. --action gives it.",
+            "The workflows cannot run yet: this copy was not installed from GitHub, so they do not name the action.",
+            f"Run this again with --action {PLACEHOLDER}, which is the action's repository and commit.",
         ]
     if done.is_starter:
         lines += [

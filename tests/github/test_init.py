@@ -92,3 +92,15 @@ def test_what_cannot_work_writes_nothing(run, data, options, message):
 def test_an_organization_may_be_declared_as_default(run):
     write_data({"organizations": {"default": {"mcp_servers": {}}}})
     assert "a token of an admin of coder" in run("init", "--organization", "coder").stdout
+
+
+def test_a_second_run_names_the_action_and_keeps_edits(run):
+    path = Path(".github/workflows/coder-agents-plan.yml")
+    run("init")
+    path.write_bytes(edited := path.read_bytes().replace(b"\n", b"\r\n") + b"# ours\r\n")
+    assert "cannot run yet" in run("init").stdout
+
+    assert "cannot run yet" not in run("init", "--action", "acme/reconciler@v1").stdout
+
+    assert path.read_bytes() == edited.replace(b"OWNER/REPO@REF", b"acme/reconciler@v1")
+    assert "workflows" not in "".join(re.findall("Wrote.*", run("init", "--action", "acme/reconciler@v2").stdout))
