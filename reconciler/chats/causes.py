@@ -56,10 +56,10 @@ def find_fault(transcript: Transcript, route: Route) -> Diagnosis | None:
     if transcript.timed_out:
         waited = f"after {transcript.seconds:.0f} s, so it was interrupted"
         if answered:
-            return fault("unfinished", f"The agent was still at work {waited}. Ask less, or raise --timeout.", ())
+            return fault("unfinished", f"The agent was still at work {waited}. Ask less, or use `test --timeout`.", ())
         if route.provider.lacks_key:
             return fault("missing_key", f"The chat had no answer {waited}. The provider has no key.", ("key",))
-        likely = "Most likely Coder cannot reach the provider, and keeps trying. For a slow model, raise --timeout."
+        likely = "Most likely Coder cannot reach the provider, and keeps trying. If it is slow, use `test --timeout`."
         return fault("no_answer", f"The chat had no answer {waited}. {likely}", ("url",))
     if transcript.model_id not in (None, route.model.id):
         return fault("other_model", "Coder gave the chat to another model.", ())

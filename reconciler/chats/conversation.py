@@ -87,14 +87,17 @@ def close(client: ChatClient, chat_id: str, family: list[ChatRow]) -> list[ChatR
     fresh = bool(family)
     while True:
         # Any step may lose a race with the agent, and Coder then answers 409. The next round sees the new state.
-        with suppress(CoderError):
+        try:
             family = family if fresh else client.family(chat_id)
-            busy = [row for row in family if row["status"] not in _IDLE]
-            for row in busy:
-                if row["status"] != "interrupting":
-                    with suppress(CoderError):
-                        client.interrupt(row["id"])
-            if not busy and chat_id in client.open_chats:
+            is_idle = all(row["status"] in _IDLE for row in family)
+            running = [row["id"] for row in family if row["status"] not in (*_IDLE, "interrupting")]
+        except CoderError:  # a chat whose state is unknown is stopped all the same
+            is_idle, running = True, [row["id"] for row in family] or [chat_id]
+        for member in running:
+            with suppress(CoderError):
+                client.interrupt(member)
+        if is_idle and chat_id in client.open_chats:
+            with suppress(CoderError):
                 client.archive(chat_id)
         if chat_id not in client.open_chats or time.monotonic() > deadline:
             return family

@@ -52,6 +52,15 @@ def test_a_chat_whose_creation_got_no_answer_is_found_and_stopped(deploy, run):
     assert [chat["archived"] for chat in box.chats()] == [True]
 
 
+def test_a_chat_whose_state_cannot_be_read_is_stopped_all_the_same(deploy, run):
+    box = deploy().box
+    box.script(lambda turn: Reply(delay=FOREVER))
+    box.inject(Fault(method="GET", path=f"{CHATS}/[0-9a-f-]{{36}}$", body={}, times=None))
+    write_data({})
+    assert "A request to Coder failed." in run("test", code=1).stdout
+    assert [chat["archived"] for chat in box.chats()] == [True]
+
+
 def test_a_chat_that_cannot_be_archived_is_named(deploy, run, monkeypatch):
     box = deploy().box
     monkeypatch.setattr(conversation, "CLOSING_SECONDS", 0.1)
