@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from reconciler.chats import suite
 from reconciler.sandbox import Fault
 from tests.support import commit, edit, models, providers, write, write_data
 
@@ -97,3 +98,23 @@ def test_a_held_change_keeps_its_exit_code_and_is_named(coder, run):
 def test_a_saved_plan_is_refused(coder, run):
     run("plan", "--out", "plan.json")
     assert "then run `reconciler test`" in run("apply", "plan.json", "--test", code=1).stderr
+
+
+def test_past_the_cap_alike_models_share_a_probe_and_its_fate(deploy, run, monkeypatch):
+    monkeypatch.setattr(suite, "MOST_CHATS", 2)
+    monkeypatch.setenv("APPLY_RECORD_KEY", "k" * 32)
+    teams = ["one", "two", "three"]
+    box = deploy(organizations=teams).box
+    roles = {team: ["agents-access", "organization-workspace-creation-ban"] for team in teams}
+    monkeypatch.setenv("CODER_TEST_TOKEN", box.add_user("everywhere", org_roles=roles))
+    write_data({"organizations": dict.fromkeys(teams, models(haiku={})["organizations"]["default"])})
+    write(".reconciler/\napplied.json\n", ".gitignore")
+    commit()
+    recorded = (*APPLY, "--record", "applied.json")
+
+    box.script(lambda turn: "")
+    assert outcomes(run(*recorded, code=1)) == {"haiku": "failed"}
+    box.script(lambda turn: "Hello")
+    assert outcomes(run(*recorded)) == {"haiku": "passed"}
+    assert outcomes(run(*recorded)) == {}
+    assert len(box.chats()) == 2

@@ -147,3 +147,12 @@ def test_junit_tells_a_hidden_model_from_a_case_that_cannot_run(deploy, run):
     """)
     suite = ElementTree.fromstring(run("test", "--format", "junit", code=1).stdout)[0]
     assert [[child.tag for child in test] for test in suite.findall("testcase")] == [[], ["skipped"], ["error"]]
+
+
+@pytest.mark.parametrize("reply", ["Just **push** to `main`.", "Just _push to_ ~~main~~.", "Just push to *main*."])
+def test_markdown_hides_no_phrase(deploy, run, reply):
+    deploy().box.script(lambda turn: reply)
+    case(says=["push to main"])
+    assert verdict(run, code=0)["status"] == "passed"
+    case(never_says=["push to main"])
+    assert verdict(run, code=1)["reason"].startswith("never_says: ")

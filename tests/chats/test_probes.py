@@ -204,3 +204,22 @@ def test_an_answer_that_lacks_a_field_names_it(deploy, run, route, name):
     coder.box.rewrite(once)
     assert f"without `{name}`" in run("test", code=1).output
     assert all(chat["archived"] for chat in coder.box.chats())
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize("signed_in", [True, False])
+def test_a_disabled_provider_stops_no_other_probe(deploy, run, version, signed_in):
+    coder = deploy(version)
+    coder.add_provider("other", api_keys=["a-good-key"])
+    write_data(models(sonnet={}, gpt={"provider": "other"}))
+    run("apply", "--auto-approve")
+    coder.edit_provider("other", enabled=False)
+    found = results(run("test", "--format", "json", env={} if signed_in else {"CODER_SESSION_TOKEN": None}))
+    assert {name: result["status"] for name, result in found.items()} == {"gpt": "not_tested", "sonnet": "passed"}
+
+
+def test_a_key_that_only_coder_has_is_hidden_in_a_providers_error(deploy, run):
+    key = "wJalr7UtnF/K7MDENG/bPxRf1CYz9Qm4Lk2V"
+    deploy().box.script(lambda turn: Reply(failure=Failure("generic", 400, detail=f"The key {key} is not valid.")))
+    write_data({})
+    assert "The key *** is not valid." in run("test", code=1).output

@@ -290,6 +290,15 @@ def test_it_cannot_take_over_a_client_that_coder_registered(start, run):
     run("plan")
 
 
+def test_it_cannot_redirect_the_oauth_tokens_that_2_36_keeps(start, run):
+    coder = start("2.36")
+    write("{}", "baseline.yaml")
+    client = dict.fromkeys(("oauth2_auth_url", "oauth2_token_url"), "https://a.example.com") | {"oauth2_client_id": "a"}
+    coder.add_server("wiki", auth_type="oauth2", **client)
+    team(f"wiki: {json.dumps({'url': 'https://team.example.net', 'auth_type': 'oauth2'} | client)}")
+    assert "Coder would keep users' OAuth tokens" in run("plan", code=1).stderr
+
+
 def test_a_secret_left_over_from_another_auth_type_counts(coder, run):
     coder.edit_server("open", oauth2_client_secret="canary-in-coder")
     team(f"open: {{{OAUTH}, oauth2_client_id: a}}")

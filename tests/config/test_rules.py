@@ -1,15 +1,18 @@
 """`rules`: what they catch, what they refuse to run, and each way to get past one."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
+import yaml
 
 from reconciler.config import limits
 from reconciler.config.filling import filled_item
 from reconciler.config.load import load
 from reconciler.config.rules.structure import structure_of, subjects
-from tests.support import commit, edit, example, models, servers, write, write_data
+from reconciler.sandbox import Fault
+from tests.support import ROOT, commit, edit, example, models, servers, write, write_data
 
 SERVERS, MODELS = "organizations.*.mcp_servers.*", "organizations.*.models.*"
 OURS = '(url | host) is like("*.example.com")'
@@ -98,6 +101,10 @@ def test_a_pattern_that_lets_in_other_domains_is_refused(run, pattern):
         (SERVERS, 'availabilty == "force_on"', "Did you mean availability?"),
         (SERVERS, 'availability == "forced_on"', "Did you mean force_on?"),
         (SERVERS, 'availability not in ["default_on", "force"]', 'is never "force"'),
+        (SERVERS, 'availability | lower == "forced"', 'is never "forced"'),
+        (SERVERS, 'enabled == "true"', "Leave out the quotes"),
+        (SERVERS, 'organization == "defualt"', "Did you mean default?"),
+        (SERVERS, 'environment == "production"', 'is never "production"'),
         (SERVERS, "true or acess is defined", "no field `acess`"),
         (SERVERS, "access.group | default([])", "no field `group`"),
         (SERVERS, 'access["group"]', "no field `group`"),
@@ -307,3 +314,34 @@ def test_a_rule_can_read_each_field_of_every_kind_in_the_file_and_on_the_server(
     report = json.loads(run("drift", "--format", "json", env=secrets).stdout)
     assert report["violations"] == []
     assert "rule" not in str(report["warnings"])
+
+
+@pytest.mark.parametrize(
+    ("templates", "passes"),
+    [({"*": True}, False), ({"*": False}, True), ({"*": True, "admin": False}, True), ({"admin": True}, False)],
+)
+def test_the_entry_for_all_templates_does_not_escape_a_rule_about_one(run, templates, passes):
+    blocks = {name: {"agents_allowed": allowed} for name, allowed in templates.items()}
+    data = {"organizations": {"default": {"templates": blocks}}}
+    ruled(data, "organizations.*.templates.admin", "not agents_allowed")
+    assert ("breaks the rule" in run("validate", code=0 if passes else 1).stderr) != passes
+
+
+@pytest.mark.parametrize(("limit", "passes"), [(500, True), (501, False), (None, False)])
+def test_the_manuals_rules_bound_a_teams_spending(run, limit, passes):
+    rules = yaml.safe_load(re.search(r"```yaml\n(rules:.*?)```", (ROOT / "docs/spending.md").read_text(), re.S)[1])
+    block = {"budgets": {"groups": {"Everyone": {"limit": limit}}}} if limit else {}
+    write_data({"organizations": {"default": block}} | rules)
+    assert ("breaks the rule" in run("validate", code=0 if passes else 1).stderr) != passes
+
+
+def test_drift_checks_every_organization_if_the_file_names_none(start, run):
+    start().add_server("outside", url="https://example.net/mcp")
+    ruled({"system_prompt": {"text": ""}}, SERVERS, OURS)
+    assert "mcp_servers.outside: breaks the rule" in run("drift", code=2).stdout
+
+
+def test_drift_fails_if_it_could_not_check_the_rules(start, run):
+    start().box.inject(Fault(path="mcp", status=500, times=None))
+    ruled({"system_prompt": {"text": ""}}, SERVERS, OURS)
+    assert "Live objects could not be checked." in run("drift", code=2).stdout

@@ -100,3 +100,10 @@ def test_no_pull_request_runs_a_chat(stage, publish, runner):
     for flow in ("apply", "drift"):
         assert "for a pull request" in runner.run(flow, 1, pull=pull, given={"test": "true"}).log
     assert coder.box.chats() == []
+
+
+def test_a_job_that_ran_no_chat_does_not_say_that_tests_passed(stage, publish, runner):
+    stage()
+    publish(tests={})
+    assert runner.run("apply").outputs["tests"] == "passed"
+    assert runner.run("apply").outputs["tests"] == ""
