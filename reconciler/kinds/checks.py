@@ -1,6 +1,6 @@
 """Findings that several kinds share."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sized
 from dataclasses import replace
 
 from reconciler.resources.change import Change
@@ -43,15 +43,20 @@ def _notes(item: Declared, outlook: Outlook) -> list[str]:
     return [finding.text for finding in kind_of(item).check(item, outlook) if finding.sort is Sort.NOTE]
 
 
-def over_limit(change: Change, live: Live, most: int, what: str, everywhere: int | None = None) -> Iterator[Finding]:
-    """Said of the last create. The limit is for the section or, given how many exist `everywhere`, for the kind."""
+def over_limit(
+    change: Change, live: Live, most: int, what: str, everywhere: Callable[[], Sized] | None = None
+) -> Iterator[Finding]:
+    """Said of the last create. The limit is for the section or, given what exists `everywhere`, for the kind."""
     if change.action != "create":
         return
     section = change.item.section
     group = [other for other in live.changes.values() if other.kind is change.kind]
-    group = [other for other in group if everywhere is not None or other.item.section == section]
+    group = [other for other in group if everywhere or other.item.section == section]
     created = [other for other in group if other.action == "create"]
-    present = len(live.items(section)) if everywhere is None else everywhere
-    total = present + len(created) - sum(other.action == "delete" for other in group)
-    if total > most and created[-1].address == change.address:
+    if created[-1].address != change.address:
+        return
+    if (total := len(live.declared.get(section, ()))) <= most:  # or else the file alone shows it
+        present = everywhere() if everywhere else live.items(section)
+        total = len(present) + len(created) - sum(other.action == "delete" for other in group)
+    if total > most:
         yield refusal(f"this would make {total} {what}; Coder allows {most}.")

@@ -143,7 +143,7 @@ class Projects(Kind):
 
     @override
     def review(self, change: Change, live: Live) -> Iterable[Finding]:
-        yield from over_limit(change, live, MOST_PROJECTS, "projects", len(self._own(live)))
+        yield from over_limit(change, live, MOST_PROJECTS, "projects", lambda: self._own(live))
         if change.touches(INSTRUCTIONS) and change.after[INSTRUCTIONS]:
             yield from oversize(live, change.after[INSTRUCTIONS])
 

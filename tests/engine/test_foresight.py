@@ -6,6 +6,7 @@ from tests.support import combined, commit, edit, git, models, providers, server
 
 OPENROUTER = providers(claude={"type": "openai", "base_url": "https://openrouter.ai/api/v1"})
 EFFORT = {"organizations": {"default": {"model_overrides": {"general": {"model": "big", "reasoning_effort": "max"}}}}}
+SKILLS = {f"s{n}": {"text": f"---\nname: s{n}\ndescription: A skill\n---\nDo it."} for n in range(101)}
 
 
 @pytest.mark.parametrize(
@@ -16,6 +17,7 @@ EFFORT = {"organizations": {"default": {"model_overrides": {"general": {"model":
         (servers(wiki={}), servers(wiki={"auth_type": "oauth2"}), "only for a new server"),
         (OPENROUTER, OPENROUTER | models(big={"model": "vendor/big"}), "a model with a slash"),
         (providers(claude={}), providers(claude={}) | combined(models(big={}), EFFORT), "does not offer the effort"),
+        ({"personal_skills": {}}, {"personal_skills": SKILLS}, "101 skills; Coder allows 100"),
     ],
 )
 def test_the_offline_plan_gives_the_reason_that_apply_will(start, run, before, after, why):
