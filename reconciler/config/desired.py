@@ -40,6 +40,7 @@ class Desired:
     """Every file that was read."""
     commit: str = ""
     """For a base: the commit that it is from."""
+    committed_at: float = 0
 
     def items(self) -> Iterator[Declared]:
         return (item for items in self.sections.values() for item in items)

@@ -52,9 +52,10 @@ def load_commit(desired: Desired, ref: str) -> Desired:
             f"The base {ref} cannot be read ({error}). Check its spelling. In a shallow clone, fetch it first, "
             "as with `fetch-depth: 0`."
         ) from None
+    seconds, _ = Git(root)("rev-list", "--timestamp", "--max-count=1", commit, "--").split()
     with _blobs(root) as blobs:
         try:
-            return replace(_base_version(desired, commit, blobs), commit=commit)
+            return replace(_base_version(desired, commit, blobs), commit=commit, committed_at=int(seconds))
         except ReconcilerError as error:
             raise ReconcilerError(f"The base {ref} cannot be read. In that commit:\n{error}") from None
 

@@ -27,10 +27,10 @@ def hold(seen: Observation, found: Diff) -> Diff:
     if options.destroy:
         return _spare_the_unnamed(seen, found)
     overwrite, allow_delete = seen.scope.patterns(options.overwrite), seen.scope.patterns(options.allow_delete)
-    changes = []
+    changes, inner = [], [p for p in seen.pairs.values() if not p.want and p.have and p.have.holder]
     for change in found.changes:
         pair, addresses = seen.pairs[change.address], (change.address, change.item.aka)
-        origin, reason = _judge(seen.base, pair, change) if seen.base else (None, _unseen_delete(change))
+        origin, reason = _judge(seen.base, pair, change, inner) if seen.base else (None, _unseen_delete(change))
         overwritten = origin in ("drift", "variable") and (options.overwrite_drift or overwrite.cover(*addresses))
         if overwritten or not options.unattended or (not change.want and allow_delete.cover(*addresses)):
             reason = ""
@@ -50,8 +50,8 @@ def _unseen_delete(change: Change) -> str:
     return "" if change.want else f"Nobody saw this delete. Allow it with {_flag('--allow-delete', change)}."
 
 
-def _judge(base: Base, pair: Pair, change: Change) -> tuple[Origin, str]:
-    """The origin, and why an unattended apply would hold it."""
+def _judge(base: Base, pair: Pair, change: Change, inner: Sequence[Pair]) -> tuple[Origin, str]:
+    """The origin, and why an unattended apply would hold it. `inner` is what would be deleted inside other objects."""
     want, have, record = change.want, change.have, base.history.record
     applied = [values for values in pair.earlier if values is not None]
     release = f"Revert it with {_flag('--overwrite', change)}, or all such with --overwrite-drift."
@@ -61,6 +61,8 @@ def _judge(base: Base, pair: Pair, change: Change) -> tuple[Origin, str]:
         names = differing(want.values, have, (name for name, field in change.fields.items() if not field.forced))
     elif change.address in base.deleted:
         return "drift", f"It was made in the dashboard. {release}"
+    elif parts := [p.have.name for p in inner if p.have and p.have.holder == have.address and _edited(record, p)]:
+        return "drift", f"{listed(parts)} was edited in the dashboard, and would go with it. {release}"
     elif applied and pair.lineage and not pair.lineage.left_alone:
         names = [name for name in applied[-1] if name in have.values]
     elif change.address in base.absent:
@@ -88,6 +90,11 @@ def _judge(base: Base, pair: Pair, change: Change) -> tuple[Origin, str]:
     if secrets and not record:
         release += f" Its new secret is not sent: if you settle this another way, add {_flag('--rotate', change)}."
     return "drift", f"It was edited in the dashboard. {release}"
+
+
+def _edited(record: Record | None, pair: Pair) -> bool:
+    have, applied = pair.have, next(filter(None, reversed(pair.earlier)), {})
+    return bool(have and not all(_is_as_applied(record, pair, have, n) for n in applied if n in have.values))
 
 
 def _is_as_applied(record: Record | None, pair: Pair, have: Found, name: str) -> bool:

@@ -81,6 +81,9 @@ class Base:
     deleted: frozenset[Address]
     """Those of them that a run has found or made absent."""
 
+    def committed_at(self, version: Version) -> float:
+        return self.history.older.get(version.commit, self.file).committed_at
+
 
 def trace(history: History, desired: Desired, organizations: Mapping[str, str]) -> Base:
     spellings = {key.lower(): key for key in desired.organizations} | dict(organizations)
@@ -179,7 +182,11 @@ def _follow(
 def _deletes(version: Desired, unmanaged: Patterns, section: Section, lineage: Lineage) -> bool:
     complete = section in version.sections and section.kind.undeclared is Undeclared.DELETED
     address = lineage.address
-    return address in version.absent or (complete and not unmanaged.cover(address, lineage.last.address))
+    return (
+        address in version.absent
+        or lineage.last.holder in version.absent
+        or (complete and not unmanaged.cover(address, lineage.last.address))
+    )
 
 
 def _spelt(address: Address, spellings: Mapping[str, str]) -> Address:

@@ -75,8 +75,10 @@ def observe(server: Server, desired: Desired, options: Options, history: History
     def compared(section: Section) -> list[Values]:
         return [item.values for item in declared.get(section, ()) if scope.aims_at(item) and not options.destroy]
 
-    sections = survey(live, list(filter(scope.reaches, sections)), compared, desired.organizations)
     pairs, others, absent = [], [], set(desired.absent)
+    # What git declared inside an object goes with it, so an edit there counts as an edit of that object.
+    sections += (s for s in (base.sections if base else ()) if s.kind.parent and s.address[:-1] in absent)
+    sections = survey(live, list(filter(scope.reaches, dict.fromkeys(sections))), compared, desired.organizations)
     for section in sections:
         complete = section in desired.sections and section.kind.undeclared is not Undeclared.IGNORED
         for pair in _pairs(live, section, base):
@@ -86,7 +88,9 @@ def observe(server: Server, desired: Desired, options: Options, history: History
             elif want or not have or options.destroy or not scope.includes(have, named=have.address in absent):
                 continue
             elif not have.foreign and (
-                have.address in absent or (complete and section.kind.undeclared is Undeclared.DELETED)
+                have.address in absent
+                or (pair.lineage and have.holder in absent)
+                or (complete and section.kind.undeclared is Undeclared.DELETED)
             ):
                 pairs.append(pair)
             elif complete:
@@ -119,8 +123,9 @@ def _pairs(live: Live, section: Section, base: Base | None) -> Iterator[Pair]:
         versions = lineage.versions if lineage else [UNDECLARED]
         if want and have and star and not want.kind.key_field and versions[0].item is None:
             # An object that "*" is not known to have stood for may be new, and so not set.
-            maybe_new = [*star.versions, UNDECLARED] if want.implied else star.versions
-            versions = [*star.covered.get(have.id, maybe_new), *versions[1:]]
+            is_older = not star.covered and have.created_at < base.committed_at(star.versions[0])
+            unknown = star.versions if is_older or not want.implied else [*star.versions, UNDECLARED]
+            versions = [*star.covered.get(have.id, unknown), *versions[1:]]
         return Pair(want, have, lineage, versions, [_in_live_terms(version, live, base) for version in versions])
 
     for address, want in wanted.items():

@@ -123,7 +123,9 @@ class _Run:
             out_of_reach = not self.seen.scope.aims_at(replace(lineage.last, aka=lineage.address))
             if out_of_reach and lineage.applied and not lineage.left_alone:
                 yield lineage.entry._replace(address=None, bases=_places(lineage.versions))
-        elif pair.address in self.pending and (pair.want.implied if pair.want else not lineage.left_alone):
+        elif {pair.address, lineage.last.holder} & self.pending and (
+            pair.want.implied if pair.want else not lineage.left_alone
+        ):
             gone = [UNDECLARED] if pair.address in self.tried and not pair.want else []
             yield lineage.entry._replace(address=None, bases=_places([*lineage.versions, *gone]))
 

@@ -23,6 +23,7 @@ class TemplateRow(TypedDict):
     organization_id: str
     description: str
     deprecated: bool
+    created_at: NotRequired[str]
     agents_allowed: NotRequired[bool]
 
 

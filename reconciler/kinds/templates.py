@@ -1,8 +1,10 @@
 """Whether agents may use a template, and the description that they choose it by. Nothing else of it is touched."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import cast, override
+lazy from datetime import datetime
 
 from reconciler.base.address import ORGANIZATIONS
 from reconciler.base.words import suggestion
@@ -76,7 +78,10 @@ class Templates(Kind):
             values = {ALLOWED: live.server.field(row, ALLOWED, bool, "a template")} | values
         elif not row["deprecated"]:  # the list cannot hold a deprecated template, and agents never use one
             values = {ALLOWED: not listed or row["id"] in listed} | values
-        return Found(self, (*section.address, row["name"]), values, id=row["id"], facts=row)
+        item = Found(self, (*section.address, row["name"]), values, id=row["id"], facts=row)
+        with suppress(ValueError):
+            return replace(item, created_at=datetime.fromisoformat(row.get("created_at") or "").timestamp())
+        return item
 
     def _future(self, section: Section, listed: set[str]) -> Found:
         """With an allow list, "*" is live too: it is what a template added tomorrow would get."""

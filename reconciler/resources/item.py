@@ -1,5 +1,6 @@
 """One object in the file's shape: as a file declares it, or as it was found on the server."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -91,6 +92,8 @@ class Declared(Item):
 class Found(Item):
     facts: Mapping[str, Any] = frozendict()
     """What else the server said. Only its kind reads this."""
+    created_at: float = math.inf
+    """In seconds since 1970, for a kind that has the key "*"."""
     remarks: tuple[str, ...] = ()
     unverified: tuple[str, ...] = ()
     """Fields that this token cannot check."""

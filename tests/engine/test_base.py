@@ -358,3 +358,13 @@ def test_overwriting_one_object_needs_a_base(coder, run):
     write_data(servers(wiki={}))
     assert "needs --base or --record" in run("apply", "--auto-approve", "--overwrite", SERVERS, code=1).stderr
     assert coder.writes == []
+
+
+def test_the_star_blocks_a_new_template_and_holds_an_older_one_that_was_allowed_by_hand(coder, merge):
+    for template in coder.templates().values():
+        coder.box.plant(template, {"created_at": "2026-01-01T00:00:00Z"})
+    merge({"organizations": {"default": {"templates": {"*": {"agents_allowed": False}}}}})
+    coder.call("PATCH", f"/api/v2/templates/{coder.templates()['docker']['id']}", {"agents_allowed": True})
+    coder.box.add_template("coder", "fresh")
+    merge(None, code=2)
+    assert coder.allowed_templates() == {"docker"}

@@ -398,3 +398,25 @@ def test_a_commit_that_left_an_object_alone_counts_after_the_file_moved(coder, m
     commit()
     merge(None, "-c", "agents.yaml", code=2)
     assert list(coder.servers()) == ["a", "b"]
+
+
+@pytest.mark.parametrize("settle", ["overwrite", "take back"])
+def test_a_project_is_not_deleted_with_an_edit_inside_it(coder, merge, settle):
+    text = "---\nname: release\ndescription: Ship it\n---\nTag it."
+    merge({"organizations": {"default": {"projects": {"Billing": {"skills": {"release": {"text": text}}}}}}})
+    (project,) = coder.call("GET", "/api/experimental/chats/projects")
+    skill = (
+        f"/api/experimental/organizations/{project['organization_id']}/chats/projects/{project['id']}/skills/release"
+    )
+    coder.call("PATCH", skill, {"content": f"{text} Then test it."})
+    address = "organizations.default.projects.Billing"
+
+    for file in ({"absent": [address]}, None):
+        assert f"{address}.skills.release was edited in the dashboard" in merge(file, code=2).stdout
+        assert coder.call("GET", skill)["content"].endswith("Then test it.")
+
+    if settle == "take back":
+        coder.call("PATCH", skill, {"content": text})
+    merge(None, *(["--overwrite", address] if settle == "overwrite" else []))
+    assert coder.call("GET", "/api/experimental/chats/projects") == []
+    assert json.loads(RECORD.read_text())["objects"] == []
