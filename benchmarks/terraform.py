@@ -1,4 +1,4 @@
-"""This tool and Terraform, in turns at the same work on one real Coder. Run it with `python -m benchmarks.terraform`."""
+"""This tool and Terraform, in turns on one real Coder. Run it with `python -m benchmarks.terraform`."""
 
 import json
 import os

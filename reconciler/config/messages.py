@@ -1,5 +1,6 @@
 """Turns pydantic's errors into problems that name the line and the fix. No message repeats a value."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, get_args
 
@@ -8,7 +9,7 @@ lazy from pydantic_core import ValidationError
 from reconciler.base.address import Address, format_address
 from reconciler.base.errors import Place, Problem
 from reconciler.base.words import suggestion
-from reconciler.resources.spec import Spec, type_of
+from reconciler.resources.spec import REQUIRED, Spec, type_of
 from reconciler.yaml_text.reader import place_of
 
 NO_VALUE = "has no value. Give it one, or remove the line to leave it unmanaged."
@@ -28,6 +29,8 @@ def unknown_key(key: str, known: Iterable[str], hints: Mapping[str, str] | None 
     names = list(known)
     if key.endswith("_wo_version"):
         return "unknown key. Remove the line: `apply --rotate ADDRESS` sends a secret again."
+    if re.fullmatch(r"[0-9.]+", key):
+        return "unknown key. Inside {...} a comma ends a value, so write a number without one."
     hint = f" {hints[key]}" if hints and key in hints else suggestion(key, names)
     return f"unknown key.{hint or ' The keys here are ' + ', '.join(names) + '.'}"
 
@@ -60,7 +63,10 @@ def explain(
                 continue  # it is misspelt, and that error says so
             path, message = path[:-1], f"`{path[-1]}` is required."
         elif value is None:
-            message = NO_VALUE
+            required = [info.key for info in _spec_at(spec, path[:-1]).spec_fields.values() if info.default is REQUIRED]
+            message = (
+                "has no value. Give it one." if path and path[-1] in required and path[-1] != "value" else NO_VALUE
+            )
         elif kind == "value_error":
             message = str(detail["ctx"]["error"])
         elif kind == "literal_error":

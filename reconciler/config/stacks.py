@@ -142,11 +142,13 @@ class Stacks:
                 self._contents[path] = self._read(path)
             except Unreadable as error:
                 self._complain(address, f"{path} {error}", place)
-                return None
             except Invalid as error:
                 self.problems += error.problems
-                return None
-        return Layer(Role.FILE, self._contents[path], path)
+        if path in self._contents:
+            return Layer(Role.FILE, self._contents[path], path)
+        if address[0] == BASELINES:  # without it, what extends it would seem incomplete
+            raise Invalid(self.problems)
+        return None
 
     def _read(self, path: str) -> Map:
         content = read_yaml(self.files.text(path, YAML_SUFFIXES), path, self.problems)

@@ -58,13 +58,14 @@ def survey(config: Path, loaded: Sequence[Desired]) -> Survey:
     for name in sorted(os.path.relpath(path) for path in root.glob(f"{FOLDER}/*") if path.suffix in YAML_SUFFIXES):
         try:
             text = files.text(name, exact=True)
-            data = read_yaml(files.text(name), name, [])
+            data = read_yaml(files.text(name), name, repeated := list[Problem]())
         except Unreadable as error:
             found.unread.append(Problem(f"{name} {error}"))
         except Invalid as error:
             found.unread.append(error.problems[0])
         else:
             if steps := list(_steps(_mapping(data), inside(root, config), loaded)):
+                found.unread.extend(repeated)
                 found.workflows.append(Workflow(Path(name), text, steps))
     return found
 

@@ -48,12 +48,17 @@ def _with_variables(workflow: Workflow) -> str:
     for step in steps:
         lines = {variable: f"${{{{ secrets.{variable} }}}}" for variable in step.missing}
         holder = wanted["jobs"][step.job]["steps"][step.position]
+        if not isinstance(holder.get("env") or {}, dict):
+            raise Invalid([Problem("this step's `env` must be a mapping of `NAME: value` lines.", step.place)])
         holder["env"] = (holder.get("env") or {}) | lines
         if source := _rooted_at(Source(name, text), step):
             text = edited(source, {("env", variable): value for variable, value in lines.items()})
     if Source(name, text).data != wanted:
         raise Invalid(
-            Problem(f"add {listed(step.missing)} under `env` yourself, as steps here share an anchor.", step.place)
+            Problem(
+                f"add {listed(step.missing)} under `env` yourself: an edit would change more, as through an anchor.",
+                step.place,
+            )
             for step in steps
         )
     return text

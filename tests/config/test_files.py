@@ -250,3 +250,13 @@ def test_a_file_further_up_the_repository_is_suggested(run, monkeypatch):
 def test_render_hints_at_the_quotes_that_a_dotted_name_needs(run, address):
     write_data(models(**{"gpt-4.1": {}, "gpt-4o": {}}))
     assert """Did you mean 'organizations.default.models."gpt-4.1"'?""" in run("render", address, code=1).stderr
+
+
+def test_a_comma_that_splits_a_number_is_named(run):
+    write("organizations: {default: {budgets: {groups: {Everyone: {limit: 1,000}}}}}")
+    assert "a comma ends a value" in run("validate", code=1).stderr
+
+
+def test_an_empty_required_key_is_not_told_to_be_removed(run):
+    write("tests:\n  hello:\n    ask:\n")
+    assert run("validate", code=1).stderr.endswith("tests.hello.ask: has no value. Give it one.\n")

@@ -81,3 +81,10 @@ def test_two_repositories_share_a_collection(start, run):
     write_data(servers() | absent, "wiki.yaml")
     run("apply", "-c", "wiki.yaml", input="yes\n")
     assert set(coder.servers()) == {"ledger"}
+
+
+def test_a_baseline_that_cannot_be_read_blames_no_team(run):
+    example("teams")
+    edit("    provider: anthropic", "\tprovider: anthropic", "baselines/engineering.yaml")
+    (error,) = run("validate", code=1).stderr.splitlines()
+    assert error.startswith("Error: baselines/engineering.yaml:")

@@ -146,8 +146,8 @@ def test_what_needs_no_variable_is_left(run, behind, text):
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        (f"jobs: {{a: {{steps: [{{{STEP}, env: &e {{A: b}}}}, {{run: x, env: *e}}]}}}}".encode(), "share an anchor"),
-        (f"env: &e {{A: b}}\njobs: {{a: {{steps: [{{{STEP}, env: *e}}]}}}}".encode(), "share an anchor"),
+        (f"jobs: {{a: {{steps: [{{{STEP}, env: &e {{A: b}}}}, {{run: x, env: *e}}]}}}}".encode(), "through an anchor"),
+        (f"env: &e {{A: b}}\njobs: {{a: {{steps: [{{{STEP}, env: *e}}]}}}}".encode(), "through an anchor"),
         (b"jobs:\n<<<<<<< HEAD\n  a: b\n=======\n  a: c\n>>>>>>> theirs\n", "Resolve the merge conflict"),
         ("jobs: {}".encode("utf-16"), "not UTF-8"),
     ],
@@ -166,3 +166,15 @@ def test_there_is_nothing_to_update(run):
     assert "Leave out --update" in run("init", "--update", code=1).stderr
     assert "only adds variables" in run("init", "--update", "--branch", "trunk", code=1).stderr
     assert not FOLDER.exists()
+
+
+@pytest.mark.parametrize(
+    ("tail", "message"),
+    [("env: [A=b]", "`env` must be a mapping"), ("env: {A: b}\n        env: {B: b}", "`env` is given twice")],
+)
+def test_an_env_that_cannot_be_added_to_is_named(run, tail, message):
+    write_data(servers(wiki=keyed()))
+    step = f"      - uses: a/b@c\n        with: {{command: apply, record-key: x}}\n        {tail}\n"
+    path = write(text := f"on: push\njobs:\n  one:\n    steps:\n{step}", ".github/workflows/own.yml")
+    assert message in run("init", "--update", code=1).stderr
+    assert path.read_text() == text
