@@ -1,7 +1,6 @@
 """Writes files so that nothing is lost: whole or not at all, and never over one that should stay."""
 
 import os
-import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -13,14 +12,15 @@ from reconciler.base.words import listed
 def write_private(path: Path, text: str, mode: int = 0o600) -> None:
     """Replaces the file in one step. By default only its owner may read it."""
     _refuse_secrets(path, text)
-    descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    temporary = path.with_name(f".{path.name}.{os.urandom(8).hex()}")
+    descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0), 0o600)
     try:
         with os.fdopen(descriptor, "wb") as file:
             file.write(text.encode())
-        Path(temporary).chmod(mode)
-        Path(temporary).replace(path)
+        temporary.chmod(mode)
+        temporary.replace(path)
     finally:
-        Path(temporary).unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
 
 
 def write_new(contents: Mapping[Path, str], instead: str = "") -> None:

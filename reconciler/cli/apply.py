@@ -57,7 +57,7 @@ def command(
     """
     if file and (targets or base is not None or record or overwrite_drift or overwrite or allow_delete or rotate):
         raise click.UsageError("A saved plan is applied as it is. Give --target, --base or --rotate to `plan`.")
-    if overwrite and base is None and not record:
+    if overwrite and base is None and not record and not is_backup(config):
         raise click.UsageError("--overwrite needs --base or --record. Without one, every dashboard edit is reverted.")
     if file and test:
         raise click.UsageError("--test needs the configuration. Apply the saved plan, then run `reconciler test`.")

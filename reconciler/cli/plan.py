@@ -51,6 +51,8 @@ def command(
     """
     if offline and (base is None or record or out or rotate):
         raise click.UsageError("--offline needs --base REF, and cannot go with --record, --out or --rotate.")
+    if record and out:
+        raise click.UsageError("--out cannot go with --record, since applying a saved plan notes nothing in a record.")
 
     chosen, output = Options(targets, rotate), Output(format_)
     if offline and base is not None:

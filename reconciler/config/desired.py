@@ -32,8 +32,8 @@ class Desired:
     tests: list[Case] = field(default_factory=list)
     rules: dict[str, Rule] = field(default_factory=dict)
     vars: dict[str, Any] = field(default_factory=dict)
-    environments: tuple[str, ...] = ()
-    """The name of each that the file has."""
+    environments: dict[str, str] = field(default_factory=dict)
+    """The URL of each that the file has, by name."""
     steered: dict[Address, frozenset[str]] = field(default_factory=dict)
     """For an object that can hold a secret: its names and URLs that a team's file decides."""
     sources: dict[str, bytes] = field(default_factory=dict, repr=False)

@@ -13,7 +13,7 @@ from reconciler.base.git import Git
 from reconciler.base.words import listed
 from reconciler.config.desired import NOTHING_YET, Desired
 from reconciler.config.files import YAML_SUFFIXES, Files, Unreadable, repository_root
-from reconciler.config.layers import environments_of, read_main
+from reconciler.config.layers import read_main, urls_of
 from reconciler.config.load import load_from
 
 Blobs = tuple[IO[bytes], IO[bytes]]
@@ -78,12 +78,16 @@ def committed_as(desired: Desired) -> str:
 def _version(files: Files, desired: Desired) -> Desired:
     """The same deployment's configuration, even if environments were added, renamed or removed since."""
     main = read_main(files, [])
-    environments = environments_of(main)
-    if desired.environment in environments:
+    urls = urls_of(main)
+    for name, url in urls.items():
+        if url == (desired.url or "").lower():
+            return load_from(files, main, name, [])
+    # Its URL may have changed, unless another environment has the earlier one now.
+    if desired.environment in urls and urls[desired.environment] not in desired.environments.values():
         return load_from(files, main, desired.environment, [])
-    for name in environments or [None]:
-        version = load_from(files, main, name, [])
-        if version.url == desired.url or not (environments or (version.url and desired.environment)):
+    if not urls:
+        version = load_from(files, main, None, [])
+        if version.url == desired.url or not (version.url and desired.environment):
             return version
     if not desired.environment:
         raise ReconcilerError("it has environments, and none is for this file's `url`.")

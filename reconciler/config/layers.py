@@ -1,11 +1,13 @@
 """Puts a configuration's files and one of its environments together into one document."""
 
 import os
+from contextlib import suppress
 from typing import NamedTuple
 
 from reconciler.base.address import ORGANIZATIONS
 from reconciler.base.errors import Invalid, Place, Problem, ReconcilerError
 from reconciler.base.words import listed, suggestion
+from reconciler.coder.credentials import normal_url
 from reconciler.config.backups import BACKUP_FILE
 from reconciler.config.files import Files, Unreadable
 from reconciler.config.merging import merge
@@ -77,3 +79,14 @@ def compose(document: Map, environment: str | None, files: Files, problems: list
         merged[ORGANIZATIONS] = Map.of(mapping_at(merged, ORGANIZATIONS))
         merged[ORGANIZATIONS].update({name: stack.merged() for name, stack in stacks.items()})
     return Composed(merged, stacks)
+
+
+def urls_of(document: Map) -> dict[str, str]:
+    """Of each environment, spelt so that they can be compared."""
+    return {name: _spelt(str(overlay["url"])) for name, overlay in environments_of(document).items()}
+
+
+def _spelt(url: str) -> str:
+    with suppress(ValueError):
+        url = normal_url(url)
+    return url.lower().rstrip("/")

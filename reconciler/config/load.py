@@ -1,11 +1,14 @@
 """From a configuration's files, or a saved document, to a Desired. Every problem is reported at once."""
 
+import os
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from reconciler.base.address import Address, Patterns, format_address, organization_of, parse_address
 from reconciler.base.errors import Invalid, Place, Problem, ReconcilerError
+from reconciler.base.redact import VARIABLE_PREFIX, key_variables
 from reconciler.base.variables import protect_values
 from reconciler.base.words import suggestion
 from reconciler.coder.credentials import normal_url
@@ -16,7 +19,7 @@ from reconciler.config.cases import read_cases, unknown_models
 from reconciler.config.declarations import Declarations
 from reconciler.config.desired import FORMAT_VERSION, STEERED, Desired
 from reconciler.config.files import Files
-from reconciler.config.layers import compose, environments_of, read_main
+from reconciler.config.layers import compose, environments_of, read_main, urls_of
 from reconciler.config.repeats import once_each
 from reconciler.config.rule_spec import read_rules
 from reconciler.kinds.registry import KINDS, kind_at
@@ -31,7 +34,14 @@ def load(path: Path, environment: str | None = None, *, bound: bool = True) -> D
         raise ReconcilerError(f"{path} is a backup. Give it to `plan -c` or `apply -c`, with at most --target.")
     files = Files(path)
     problems: list[Problem] = []
-    return load_from(files, read_main(files, problems), environment, problems, bound=bound)
+    desired = load_from(files, main := read_main(files, problems), environment, problems, bound=bound, current=True)
+    # Loading tells which variables are secrets. One that looks like a key is hidden whoever uses it.
+    others = {name for name in os.environ if name.startswith(VARIABLE_PREFIX)}
+    others -= {*desired.variables(), *key_variables()}
+    for name in desired.environments.keys() - {environment} if others else ():
+        with suppress(ReconcilerError):
+            load_from(Files(path), main, name, [])
+    return desired
 
 
 def environment_names(path: Path) -> list[str]:
@@ -40,15 +50,24 @@ def environment_names(path: Path) -> list[str]:
 
 
 def load_from(
-    files: Files, main: Map, environment: str | None, problems: list[Problem], *, bound: bool = False
+    files: Files,
+    main: Map,
+    environment: str | None,
+    problems: list[Problem],
+    *,
+    bound: bool = False,
+    current: bool = False,
 ) -> Desired:
-    """A file that is to be applied is `bound` by its rules and the limits on teams' files. An earlier one is not."""
-    desired = Desired(str(files.config), environment, sources=files.seen, environments=tuple(environments_of(main)))
+    """A file that is to be applied is `bound` by its rules and the limits on teams' files.
+
+    An earlier one is not, and unlike the `current` one it may have rules that cannot be read.
+    """
+    desired = Desired(str(files.config), environment, sources=files.seen, environments=urls_of(main))
     problems += _shared_urls(main)
     composed = compose(main, environment, files, problems)
     _fill(desired, composed.document, files, problems)
     whole = not problems
-    desired.rules = read_rules(composed.document, problems if bound else [])
+    desired.rules = read_rules(composed.document, problems if bound or current else [])
     if bound:
         problems += bind_team_files(desired, composed)
         problems += broken_rules(desired, composed, whole=whole) if desired.rules else ()
@@ -95,11 +114,10 @@ def _fill(desired: Desired, document: dict[str, Any], files: Files | None, probl
 
 def _shared_urls(main: Map) -> Iterator[Problem]:
     owners: dict[str, str] = {}
-    for name, overlay in environments_of(main).items():
-        if (first := owners.setdefault(str(overlay["url"]).lower().rstrip("/"), name)) != name:
-            yield Problem(
-                f"environments.{name}: has the same `url` as {first}. Each needs its own.", overlay.places["url"]
-            )
+    for name, url in urls_of(main).items():
+        if (first := owners.setdefault(url, name)) != name:
+            place = environments_of(main)[name].places["url"]
+            yield Problem(f"environments.{name}: has the same `url` as {first}. Each needs its own.", place)
 
 
 def _variables(document: dict[str, Any], problems: list[Problem]) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import zip_longest
 
-from reconciler.base.errors import CoderError, NoAnswer, ReconcilerError
+from reconciler.base.errors import CoderError, NoAnswer, Overtaken, ReconcilerError
 from reconciler.base.terminal import say
 from reconciler.base.threads import concurrently
 from reconciler.base.words import listed
@@ -36,6 +36,8 @@ class Outcome:
     done: dict[Change, Found | None] = field(default_factory=dict)
     """Each with the object as the server then reported it."""
     failed: dict[Change, str] = field(default_factory=dict)
+    without_effect: set[Change] = field(default_factory=set)
+    """Those that failed because their first write was refused, by Coder or for an edit since the plan."""
     interrupted: bool = False
     unconfirmed: str = ""
     """Why the closing read-back could not be made."""
@@ -125,10 +127,15 @@ class Applier:
                 return
             self.in_flight.add(change)
             failure, result = "", None
+            live = self.live.guarded(partial(self.watch.guard, change))
+            live.written = []
             try:
-                result = self._carry_out(change)
+                result = self._carry_out(live, change)
             except Exception as error:
                 failure = _describe(error)
+                was_refused = error.status in REFUSED if isinstance(error, CoderError) else isinstance(error, Overtaken)
+                if was_refused and not live.written:
+                    self.outcome.without_effect.add(change)
                 if not (self.restoring and _concerns_one_object(error)):
                     self.stopping = True
             with self.lock:
@@ -139,8 +146,8 @@ class Applier:
                 self.in_flight.discard(change)
                 self.progress(self.outcome, change)
 
-    def _carry_out(self, change: Change) -> Found | None:
-        kind, live = kind_of(change), self.live.guarded(partial(self.watch.guard, change))
+    def _carry_out(self, live: Live, change: Change) -> Found | None:
+        kind = kind_of(change)
         if change.have and not change.want:
             kind.delete(live, change.have)
             return None

@@ -37,7 +37,9 @@ def _new_variables(change: Change, name: str, base: Values | None, *, moved: boo
     assert change.want
     field, used = change.kind.field(name), change.want.variables([name])
     if moved:
-        return used if name in change.fields or not field.secret or base is not None else []
+        return (
+            used if name in change.fields or not field.secret or (base is not None and change.origin != "drift") else []
+        )
     if base is not None:  # set or not: a plan seldom has the secrets that its apply will
         earlier = field.variables(base[name]) if name in base else []
         return [variable for variable in used if variable not in earlier]

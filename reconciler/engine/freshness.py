@@ -71,8 +71,8 @@ class Watch:
         compared = change.before
         if change.want and now:
             # A field may be as wanted already, by an earlier try or request. Details count only if they are written.
-            details = kind_of(change).details
-            names = [name for name in change.want.values if name not in details or name in change.fields]
+            unwritten = set(kind_of(change).details).difference(change.fields, kind_of(change).texts)
+            names = [name for name in change.want.values if name not in unwritten]
             [now] = look.completed([(now, dict.fromkeys(names))])
             compared = {name: change.before.get(name) for name in differing(change.want.values, now, names)}
         if happened := edits_since(look, change, compared) or self._new_users(look, change):

@@ -3,7 +3,7 @@
 A field is written if its live value is the base's. If it is neither that nor the file's, its whole object is held.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from reconciler.base.address import Address
@@ -15,7 +15,7 @@ from reconciler.engine.plan import Note
 from reconciler.engine.scope import target_flags
 from reconciler.resources.change import Change, Origin
 from reconciler.resources.fields import Verdict
-from reconciler.resources.finding import Sort
+from reconciler.resources.finding import Finding, Sort
 from reconciler.resources.item import Found
 from reconciler.resources.kind import kind_of
 lazy from reconciler.engine.lineage import Base
@@ -28,18 +28,28 @@ def hold(seen: Observation, found: Diff) -> Diff:
         return _spare_the_unnamed(seen, found)
     overwrite, allow_delete = seen.scope.patterns(options.overwrite), seen.scope.patterns(options.allow_delete)
     changes, inner = [], [p for p in seen.pairs.values() if not p.want and p.have and p.have.holder]
+    unsent = list(found.unsent)
     for change in found.changes:
         pair, addresses = seen.pairs[change.address], (change.address, change.item.aka)
         origin, reason = _judge(seen.base, pair, change, inner) if seen.base else (None, _unseen_delete(change))
         overwritten = origin in ("drift", "variable") and (options.overwrite_drift or overwrite.cover(*addresses))
         if overwritten or not options.unattended or (not change.want and allow_delete.cover(*addresses)):
             reason = ""
-        if origin == "drift" and not (reason or options.drift or (seen.base and seen.base.history.record)):
-            change = _with_secrets(change)
+        if origin == "drift" and not (reason or options.drift):
+            if not (seen.base and seen.base.history.record):
+                change = _with_secrets(change)
+            elif _with_secrets(change).fields != change.fields:
+                unsent.append(Note(change.name, _flag("--rotate", change)))
         changes.append(replace(change, origin=origin, held=reason) if origin or reason else change)
     sending = {change.name for change in changes if any(field.resend for field in change.fields.values())}
-    unsent = [note for note in found.unsent if note.address not in sending]
+    unsent = [note for note in dict.fromkeys(unsent) if note.address not in sending]
+    if any(change.held for change in changes):
+        changes = [change.adding(_needs(seen, change)) for change in changes]
     return found._replace(changes=hold_dependents(changes), unsent=unsent)
+
+
+def _needs(seen: Observation, change: Change) -> Iterator[Finding]:
+    return (finding for finding in kind_of(change).consequences(change, seen.live) if finding.sort is Sort.DEPENDS)
 
 
 def _flag(flag: str, change: Change) -> str:
@@ -59,6 +69,8 @@ def _judge(base: Base, pair: Pair, change: Change, inner: Sequence[Pair]) -> tup
         return ("git", "") if None in pair.earlier else ("drift", f"It was deleted in the dashboard. {release}")
     if want:
         names = differing(want.values, have, (name for name, field in change.fields.items() if not field.forced))
+        dropped = (name for name in have.values if not have.kind.applies(name, change.after))
+        names += (name for name in dropped if texts_of(applied, name) and not have.kind.field(name).secret)
     elif change.address in base.deleted:
         return "drift", f"It was made in the dashboard. {release}"
     elif parts := [p.have.name for p in inner if p.have and p.have.holder == have.address and _edited(record, p)]:
@@ -74,7 +86,7 @@ def _judge(base: Base, pair: Pair, change: Change, inner: Sequence[Pair]) -> tup
             f"No commit deleted it. Delete it with {allow}, declare it, or list it under `unmanaged`.",
         )
 
-    edited = [name for name in names if not _is_as_applied(record, pair, have, name)]
+    edited = [name for name in names if not is_as_applied(record, pair, have, name)]
     if not edited:
         renewed = want and all(f.renewed and f.after in texts_of(pair.earlier, n) for n, f in change.fields.items())
         return "variable" if renewed else "git", ""
@@ -94,10 +106,10 @@ def _judge(base: Base, pair: Pair, change: Change, inner: Sequence[Pair]) -> tup
 
 def _edited(record: Record | None, pair: Pair) -> bool:
     have, applied = pair.have, next(filter(None, reversed(pair.earlier)), {})
-    return bool(have and not all(_is_as_applied(record, pair, have, n) for n in applied if n in have.values))
+    return bool(have and not all(is_as_applied(record, pair, have, n) for n in applied if n in have.values))
 
 
-def _is_as_applied(record: Record | None, pair: Pair, have: Found, name: str) -> bool:
+def is_as_applied(record: Record | None, pair: Pair, have: Found, name: str) -> bool:
     field, live, unset = have.kind.field(name), have.values.get(name), have.kind.unset(have.values)
     is_unset = live is None or (field.secret and not live) or (name in unset and field.equal(live, unset[name]))
     seen = ""
@@ -148,6 +160,8 @@ def hold_dependents(changes: Sequence[Change]) -> list[Change]:
     dependents: dict[Address, list[Address]] = {}
     for change in changes if waiting else ():
         kind = change.kind
+        for finding in change.found(Sort.DEPENDS):
+            dependents.setdefault(finding.about, []).append(change.address)
         needed = by_address.get(change.reference or ())
         relies = change.touches(kind.uses_field, *kind.relies_with)
         if needed and relies and (not needed.have or needed.touches(*needed.kind.vital)):

@@ -119,7 +119,8 @@ def _start(
     for entry in entries:
         found = [] if entry.address else versions(entry.bases)
         if applied := [version.item for version in found if version.item]:
-            yield Lineage(applied[-1], found, entry, declared=False)
+            last = _moved(applied[-1], entry.holder and _spelt(entry.holder, spellings))
+            yield Lineage(last, found, entry, declared=False)
 
 
 def _link_references(sections: Mapping[Section, list[Lineage]], commits: Mapping[str, Desired]) -> None:
@@ -169,6 +170,7 @@ def _follow(
                 last, item = lineage.last, pairs.get(lineage)
                 lineage.declared = item is not None
                 if not item:
+                    lineage.last = _moved(last, section.address[:-1] if inner else None)
                     lineage.left_alone |= not _deletes(version, unmanaged, section, lineage)
                     continue
                 lineage.last, moved[last.address] = item, item.address
@@ -177,6 +179,10 @@ def _follow(
             known = set(pairs.values())
             sections[section] = lineages + [Lineage(item, [UNDECLARED]) for item in items if item not in known]
     return sections
+
+
+def _moved(item: Declared, holder: Address | None) -> Declared:
+    return replace(item, address=(*holder, *item.address[len(holder) :])) if holder else item
 
 
 def _deletes(version: Desired, unmanaged: Patterns, section: Section, lineage: Lineage) -> bool:

@@ -95,7 +95,7 @@ def observe(server: Server, desired: Desired, options: Options, history: History
                 pairs.append(pair)
             elif complete:
                 others.append(have)
-    return Observation(desired, options, scope, live, sections, _completed(live, pairs), others, base)
+    return Observation(desired, options, scope, live, sections, _completed(live, pairs, options), others, base)
 
 
 def _with_names(item: Declared, base: Base | None) -> Declared:
@@ -169,12 +169,13 @@ def _reset(want: Declared, have: Found | None) -> list[Pair]:
     return [Pair(None if values is None else replace(want, values=values), have)] if have else []
 
 
-def _completed(live: Live, pairs: Sequence[Pair]) -> dict[Address, Pair]:
-    """A delete is compared with what git last declared."""
-    wanted = (
-        (pair.have, pair.want.values if pair.want else next(filter(None, reversed(pair.earlier)), {}))
-        for pair in pairs
-        if pair.have
-    )
-    whole = iter(live.completed(wanted))
+def _completed(live: Live, pairs: Sequence[Pair], options: Options) -> dict[Address, Pair]:
+    def compared(pair: Pair, have: Found) -> Values:
+        """A delete is compared with what git last declared, and must notice a later edit of a text."""
+        if pair.want:
+            return pair.want.values
+        texts = dict.fromkeys(() if options.drift else kind_of(have).texts)
+        return texts | next(filter(None, reversed(pair.earlier)), {})
+
+    whole = iter(live.completed((pair.have, compared(pair, pair.have)) for pair in pairs if pair.have))
     return {pair.address: pair._replace(have=next(whole)) if pair.have else pair for pair in pairs}

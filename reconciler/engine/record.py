@@ -39,6 +39,8 @@ class Entry(NamedTuple):
     """From the digest of values that a stopped write may have left, to their fields."""
     covered: Mapping[str, Places] = frozendict()
     """For the key "*": the id of each live object that it has stood for, with that object's bases."""
+    holder: Address | None = None
+    """With no `address`: the object that it lies in, as that commit names it."""
 
 
 @dataclass(frozen=True)
@@ -93,6 +95,7 @@ def decode(key: bytes, data: Mapping[str, Any]) -> Record:
             {name: Sent(*digests) for name, digests in row.get("secrets", {}).items()},
             row.get("interim", {}),
             {id_: _places(places) for id_, places in row.get("covered", {}).items()},
+            tuple(row["holder"]) if "holder" in row else None,
         )
         for row in data["objects"]
     ]

@@ -68,6 +68,7 @@ class _Run:
     ) -> None:
         self.seen, self.record, self.shown = seen, record, shown
         self.pending = {change.address for change in changes if change not in done}
+        self.pending |= {address for address, pair in seen.pairs.items() if pair.have and pair.have.too_new}
         self.tried = {change.address: change for change in tried}
         self.written = {change.address: found for change, found in done.items()}
         self.interim: dict[Address, dict[str, Sequence[str]]] = {}
@@ -119,15 +120,16 @@ class _Run:
 
     def undeclared(self, lineage: Lineage, pair: Pair | None) -> Iterator[Entry]:
         """It is remembered while a change that rests on its base is yet to run."""
+        entry = lineage.entry._replace(address=None, holder=lineage.last.holder)
         if not pair:
             out_of_reach = not self.seen.scope.aims_at(replace(lineage.last, aka=lineage.address))
             if out_of_reach and lineage.applied and not lineage.left_alone:
-                yield lineage.entry._replace(address=None, bases=_places(lineage.versions))
+                yield entry._replace(bases=_places(lineage.versions))
         elif {pair.address, lineage.last.holder} & self.pending and (
             pair.want.implied if pair.want else not lineage.left_alone
         ):
             gone = [UNDECLARED] if pair.address in self.tried and not pair.want else []
-            yield lineage.entry._replace(address=None, bases=_places([*lineage.versions, *gone]))
+            yield entry._replace(bases=_places([*lineage.versions, *gone]))
 
     def _digests(self, want: Declared, have: Found | None) -> Iterator[tuple[str, Sent]]:
         for name in sorted(want.kind.fields.keys() & want.values.keys()):

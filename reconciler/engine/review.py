@@ -120,7 +120,8 @@ def _as_it_happened(change: Change) -> Change:
     """Drift tells what somebody did to the server. What undoing that would cause is for a plan to say."""
     if change.is_waiting:
         return change
-    return replace(change, findings=tuple(finding for finding in change.findings if finding.sort is not Sort.NOTE))
+    findings = (f._replace(sort=Sort.ON_REVERT) if f.sort is Sort.NOTE else f for f in change.findings)
+    return replace(change, findings=tuple(findings))
 
 
 def _would_run(seen: Observation, change: Change) -> bool:

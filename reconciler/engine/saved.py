@@ -83,6 +83,8 @@ def save(seen: Observation, plan: Plan) -> SavedPlan:
         section: [replace(item, previously=renamed.get(item.address, item.previously)) for item in items]
         for section, items in seen.desired.sections.items()
     }
+    # As stored, whatever the file wants: a text that is as good as the wanted one is otherwise read as that.
+    stored = iter(seen.live.completed((c.have, dict.fromkeys(c.before)) for c in plan.writes if c.have))
     return SavedPlan(
         type=MARK,
         format_version=FORMAT_VERSION,
@@ -103,7 +105,7 @@ def save(seen: Observation, plan: Plan) -> SavedPlan:
                     for name, f in change.fields.items()
                 },
                 id=change.have.id if change.have else None,
-                digests=_digests(change.have),
+                digests=_digests(change.have and next(stored)),
             )
             for change in plan.writes
         ],
@@ -156,7 +158,7 @@ def resume(saved: SavedPlan, server: Server) -> tuple[Observation, Plan]:
         raise stale([f"It is for the projects and skills of {saved.user}, and this token is {user}'s."])
 
     pairs = [seen.pairs.get(tuple(change.address), (None, None))[:2] for change in saved.changes]
-    compared = ((have, dict(c.digests)) for c, (_, have) in zip(saved.changes, pairs, strict=True) if have)
+    compared = ((have, dict.fromkeys(c.digests)) for c, (_, have) in zip(saved.changes, pairs, strict=True) if have)
     whole = iter(seen.live.completed(compared))
     found = [(c, want, have and next(whole)) for c, (want, have) in zip(saved.changes, pairs, strict=True)]
     if reasons := [reason for entry in found if (reason := _what_changed(*entry))]:

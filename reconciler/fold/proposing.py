@@ -97,30 +97,35 @@ class Proposer:
         return replace(have, values=have.values | {have.kind.uses_field: alias[-1]}) if alias else have
 
     def _update(self, change: Change, declared: Declared, have: Found) -> Fold:
-        """Field by field, so that one that cannot be folded stops no other."""
+        """All at once or else field by field, so that one that cannot be folded stops no other."""
         kind, have = declared.kind, self._aliased(have)
         arrived = [name for name in have.values if not kind.applies(name, declared.values)]
         departed = [name for name in declared.values if not kind.applies(name, have.values)]
-        steps = [[name] for name in change.fields]
-        if arrived or departed or not change.fields.keys() <= have.values.keys():
-            steps = [list(dict.fromkeys([*change.fields, *arrived, *departed]))]  # these make sense only together
         fold = Fold(replace(change, fields={}), change.address, declared)
-        item = declared
-        for names in steps:
+        try:
+            return self._with(fold, change, have, list(dict.fromkeys([*change.fields, *arrived, *departed])))
+        except Unfoldable:
+            if arrived or departed or not change.fields.keys() <= have.values.keys():
+                raise  # these make sense only together
+        for name in change.fields:
             try:
-                values = {name: value for name, value in item.values.items() if name not in names}
-                after = replace(item, values=values | self._live_values(declared, have, names))
-                self._check_no_secret(after.values.values(), item.values.values())
-                edits = differences(item.block(), after.block())
-                writes = [self.placer.change(after, edit._replace(path=item.address + edit.path)) for edit in edits]
+                fold = self._with(fold, change, have, [name])
             except Unfoldable as refusal:
                 self.refused.setdefault(change, []).append(str(refusal))
-                continue
-            fold.item = item = after
-            folded = {name: change.fields[name] for name in names if name in change.fields}
-            fold.change = replace(change, fields={**fold.change.fields, **folded})
-            fold.writes |= {spot: value for part in writes for spot, value in part.items()}
         return fold
+
+    def _with(self, fold: Fold, change: Change, have: Found, names: list[str]) -> Fold:
+        """The fold with these fields too."""
+        item = fold.item
+        assert item
+        values = {name: value for name, value in item.values.items() if name not in names}
+        after = replace(item, values=values | self._live_values(item, have, names))
+        self._check_no_secret(after.values.values(), item.values.values())
+        writes = dict(fold.writes)
+        for edit in differences(item.block(), after.block()):
+            writes |= self.placer.change(after, edit._replace(path=item.address + edit.path))
+        folded = {name: change.fields[name] for name in names if name in change.fields}
+        return Fold(replace(change, fields={**fold.change.fields, **folded}), fold.address, after, writes)
 
     def _live_values(self, declared: Declared, have: Found, names: list[str]) -> Values:
         kind = declared.kind

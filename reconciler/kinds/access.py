@@ -9,6 +9,7 @@ from reconciler.base.words import listed, suggestion
 from reconciler.coder.abilities import Organization
 from reconciler.coder.server import Row, Server, lacks_route, segment
 from reconciler.resources.change import Change
+from reconciler.resources.finding import Finding, lasting
 from reconciler.resources.shape import Values
 from reconciler.resources.spec import Spec, Trimmed, about
 
@@ -122,12 +123,27 @@ def meanwhile(change: Change) -> Values:
     return {who: [name for name in before[who] if name in after[who]] for who in ROLES}
 
 
+def _strangers(server: Server, organization: Organization, names: Values) -> Iterator[tuple[str, str]]:
+    for who in ROLES:
+        named = [name for name in names[who] if (who, name) != ("groups", EVERYONE)]
+        known = directory(server, organization, who) if named else {}
+        yield from ((who, name) for name in named if name not in known)
+
+
 def unknown_names(server: Server, organization: Organization, change: Change) -> Iterator[str]:
-    for who, names in gained(change).items():
-        known = directory(server, organization, who) if set(names) - {EVERYONE} else {}
-        for name in names:
-            if name not in known and (who, name) != ("groups", EVERYONE):
-                yield f"access.{who}: {organization.name} has no {who[:-1]} named {name}.{suggestion(name, known)}"
+    for who, name in _strangers(server, organization, gained(change)):
+        near = suggestion(name, directory(server, organization, who))
+        yield f"access.{who}: {organization.name} has no {who[:-1]} named {name}.{near}"
+
+
+def unrestorable(server: Server, organization: Organization, change: Change) -> Iterator[Finding]:
+    """Coder keeps the grant of somebody who has left, and refuses to make it again."""
+    before, after = change.before[ACCESS], change.after.get(ACCESS, {})
+    lost = {who: [name for name in before[who] if name not in after.get(who, ())] for who in ROLES}
+    if gone := list(_strangers(server, organization, lost)):
+        rest = {who: [name for name in before[who] if (who, name) not in gone] for who in ROLES}
+        names = listed(name for _, name in gone)
+        yield lasting(f"{change.name}: the access of {names}, which {organization.name} no longer has", access=rest)
 
 
 def grants_patch(server: Server, organization: Organization, current: Grants, wanted: Values) -> Values:

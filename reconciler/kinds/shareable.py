@@ -136,6 +136,8 @@ class Shareable(Kind):
     @override
     def consequences(self, change: Change, outlook: Outlook) -> Iterable[Finding]:
         yield from map(note, access.widening(change))
+        if isinstance(outlook, Live) and ACCESS in change.before and (change.touches(ACCESS) or not change.want):
+            yield from access.unrestorable(outlook.server, outlook.organization(change.address), change)
         if change.action == "create" and (stand_in := self.stand_in(change)):
             yield interim(change.address, **stand_in | ({ACCESS: OPEN} if _is_restricted(change) else {}))
             yield unfinished(change.address, **stand_in)

@@ -18,7 +18,7 @@ from reconciler.engine.hold import hold
 from reconciler.engine.observe import Observation, observe
 from reconciler.engine.plan import Options, Plan
 from reconciler.engine.review import review
-from reconciler.engine.undo.backup import Backup, back_up, leave_out
+from reconciler.engine.undo.backup import Backup, back_up, complete
 from reconciler.engine.undo.capture import Captured, capture
 from reconciler.operations.connection import Connection
 from reconciler.render.output import Output
@@ -111,11 +111,11 @@ def _write(seen: Observation, plan: Plan, captured: Captured, output: Output, re
         with handling([signal.SIGTERM]):  # a cancelled CI job gets the same orderly stop as Ctrl-C
             outcome = Applier(seen.live, writes, output.progress, restoring=plan.options.restoring).run()
     try:
-        if backup and not outcome.succeeded:
-            leave_out(backup, captured, plan, (c for c in writes if outcome.status(c) == "not_tried"))
+        if backup:
+            complete(backup, captured, plan, outcome)
         output.after_apply(plan, outcome, backup)
     finally:
         if recorder:
-            done, failed, left = outcome.done, outcome.failed, outcome.interim
+            done, failed, left = outcome.done, outcome.failed.keys() - outcome.without_effect, outcome.interim
             recorder.keep(advance(seen, recorder.commit, changes, done=done, tried=failed, interim=left))
     return Applied(plan, outcome, backup)

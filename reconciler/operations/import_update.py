@@ -20,7 +20,7 @@ from reconciler.operations.connection import Connection
 from reconciler.operations.import_ import refuse_blank
 from reconciler.resources.change import Change
 from reconciler.resources.shape import Values
-lazy from reconciler.engine.hold import hold
+lazy from reconciler.engine.hold import hold, is_as_applied
 lazy from reconciler.engine.lineage import History
 
 _STILL_DIFFERS = "It would still differ with the live value in the file. Make this change by hand."
@@ -51,22 +51,27 @@ def _drift(seen: Observation) -> Plan:
     return Plan(seen.desired.name, seen.desired.environment, client.url, client.version, None, seen.options, changes)
 
 
-def _changed_in_git(change: Change, name: str, base: Values | None) -> bool:
+def _changed_in_git(seen: Observation, change: Change, name: str, base: Values | None) -> bool:
+    """A field that is new to the file and that somebody has set to another value is for the fold to settle."""
     if base and name in base:
         return not change.kind.field(name).equal(base[name], change.after[name])
-    return change.origin == "git"  # else it is new to the file and live with another value, which this settles
+    if not (change.have and seen.base):
+        return change.origin == "git"
+    return is_as_applied(seen.base.history.record, seen.pairs[change.address], change.have, name)
 
 
 def _unapplied(seen: Observation) -> dict[Address, set[str]]:
     """What differs because git changed it since its base, under each address that the object has."""
-    found = {}
+    found: dict[Address, set[str]] = {}
     for change in hold(seen, diff(seen)).changes:
         _, have, lineage, _, earlier = seen.pairs[change.address]
-        names = {name for name in change.fields for values in earlier if _changed_in_git(change, name, values)}
+        names = {name for name in change.fields for values in earlier if _changed_in_git(seen, change, name, values)}
         if names or (not change.want and lineage and not lineage.left_alone):
             old = change.before.get(change.kind.key_field)
             for address in (change.address, have and have.aka, old and (*change.address[:-1], old)):
                 found[address or change.address] = names
+            if change.item.holder:
+                found.setdefault(change.item.holder, set())
     return found
 
 

@@ -7,6 +7,7 @@ from reconciler.base.redact import hide, map_texts
 from reconciler.config.filling import filled
 from reconciler.engine.plan import Plan
 from reconciler.resources.change import Change
+from reconciler.resources.finding import Sort
 from reconciler.resources.shape import Values
 from reconciler.resources.urls import WithVariables
 lazy from reconciler.engine.apply import Outcome
@@ -58,7 +59,7 @@ def _change(change: Change, plan: Plan, outcome: Outcome | None) -> dict[str, An
         ],
         "before": _whole(change, before) if change.have else None,
         "after": _whole(change, kept | _wanted(change, plan)) if change.want else None,
-        "notes": change.notes,
+        "notes": [*(finding.text for finding in change.found(Sort.ON_REVERT)), *change.notes],
         "origin": change.origin,
         "held": change.held or None,
         "changed_by": change.author and change.author._asdict(),

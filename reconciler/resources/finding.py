@@ -9,10 +9,12 @@ from reconciler.base.address import Address
 
 class Sort(Enum):
     NOTE = auto()
+    ON_REVERT = auto()  # a note on what reverting a dashboard edit would cause, which drift gives only in JSON
     REFUSAL = auto()
     LASTING = auto()
     IRREVERSIBLE = auto()
     NEEDS_NAME = auto()
+    DEPENDS = auto()
     KEPT_CREDENTIAL = auto()
     UNSENT = auto()
     INTERIM = auto()
@@ -37,9 +39,9 @@ def refusal(text: str, *fields: str) -> Finding:
     return Finding(Sort.REFUSAL, text, fields)
 
 
-def lasting(what: str) -> Finding:
-    """Something that no undo brings back, as a noun phrase."""
-    return Finding(Sort.LASTING, what)
+def lasting(what: str, **instead: Any) -> Finding:
+    """Something that no undo brings back, as a noun phrase, and any values that it restores in place of the old."""
+    return Finding(Sort.LASTING, what, values=instead)
 
 
 def irreversible() -> Finding:
@@ -50,6 +52,11 @@ def irreversible() -> Finding:
 def needs_name(why: str) -> Finding:
     """`destroy` does this only when --target names it."""
     return Finding(Sort.NEEDS_NAME, why)
+
+
+def depends(about: Address) -> Finding:
+    """If that object's change is held, so is this one."""
+    return Finding(Sort.DEPENDS, about=about)
 
 
 def kept_credential(what: str) -> Finding:

@@ -5,11 +5,11 @@ import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cached_property
 from typing import Any, Self, override
 
 from reconciler.base.address import ORGANIZATIONS, Address
-from reconciler.base.errors import CoderError, ReconcilerError
+from reconciler.base.errors import CoderError, NoAnswer, ReconcilerError
 from reconciler.base.redact import also_hide, texts_in
 from reconciler.base.threads import Memo, concurrently
 from reconciler.coder.abilities import Family, Organization
@@ -28,6 +28,11 @@ class Readable(Shape):
     families: tuple[Family, ...] = ()
     details: tuple[str, ...] = ()
     """Fields that the list lacks, and `read_details` gets with a request for each object."""
+
+    @cached_property
+    def texts(self) -> tuple[str, ...]:
+        """The details that any write may replace, so that each is read before one."""
+        return tuple(name for name in self.details if self.field(name).style == "text")
 
     def sources(self, live: Live, section: Section) -> Iterable[str]:
         """The paths that `read` will get, so that those of all sections are fetched at once."""
@@ -70,7 +75,9 @@ class Live(Outlook):
         self.importing, self.destroying = importing, destroying
         self.memo = Memo()
         self.since = time.monotonic()
-        self._guard: Callable[[str], None] | None = None
+        self.written: list[str] = []
+        """The paths of the writes through this look that took effect, or may have."""
+        self._guards: tuple[Callable[[str], object], ...] = ()
 
     def again(self) -> Self:
         """A new look, for after something may have changed."""
@@ -78,10 +85,10 @@ class Live(Outlook):
         live.server, live.memo, live.since = self.server.again(), Memo(), time.monotonic()
         return live
 
-    def guarded(self, guard: Callable[[str], None]) -> Self:
-        """The same look, in which `guard` gets the method before each try of a write, and may stop it."""
+    def guarded(self, guard: Callable[[str], object]) -> Self:
+        """The same look, in which `guard` gets the method before each try of a write and before earlier guards."""
         live = copy.copy(self)
-        live._guard = guard
+        live._guards = (guard, *self._guards)
         return live
 
     def organization(self, address: Address) -> Organization:
@@ -164,8 +171,17 @@ class Live(Outlook):
         self.items(item.section)[item.address] = item
 
     def send(self, method: str, path: str, body: Any = None, patience: float = 0, *, guarded: bool = True) -> Any:
-        guard = partial(self._guard, method) if self._guard and guarded and method != "GET" else None
-        return self.server.client.request(method, path, body, patience=patience, guard=guard)
+        def guard() -> None:
+            for check in self._guards if guarded and method != "GET" else ():
+                check(method)
+
+        try:
+            answer = self.server.client.request(method, path, body, patience=patience, guard=guard)
+        except NoAnswer:
+            self.written.append(path)
+            raise
+        self.written += [] if method == "GET" else [path]
+        return answer
 
     def remove(self, path: str) -> None:
         """A 404 means gone or denied. The read-back at the end of an apply tells which."""

@@ -345,3 +345,8 @@ def test_drift_fails_if_it_could_not_check_the_rules(start, run):
     start().box.inject(Fault(path="mcp", status=500, times=None))
     ruled({"system_prompt": {"text": ""}}, SERVERS, OURS)
     assert "Live objects could not be checked." in run("drift", code=2).stdout
+
+
+def test_render_refuses_a_rule_that_cannot_be_read(run):
+    write_data({"rules": {"rule": {"each": SERVERS, "requires": "enabled"}}})
+    assert "Did you mean require?" in run("render", "--format", "json", code=1).stderr

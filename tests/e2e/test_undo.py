@@ -369,6 +369,8 @@ def test_a_mask_in_a_backup_of_format_1_is_refused_for_that_object(coder, run):
     assert "may have masked a value" in run("apply", "-c", path, *flags, "--auto-approve", code=2).stdout
     assert coder.prompt()["system_prompt"] == "After."
     assert {slug: row["description"] for slug, row in coder.servers().items()} == {"wiki": "Before"}
+    run("apply", "-c", path, "--target", "system_prompt", "--overwrite", "system_prompt", "--auto-approve")
+    assert coder.prompt()["system_prompt"] == "Deploy to ***."
 
 
 def test_unknown_headers_do_not_block_the_undo_of_the_rest(coder, run):

@@ -420,3 +420,14 @@ def test_a_project_is_not_deleted_with_an_edit_inside_it(coder, merge, settle):
     merge(None, *(["--overwrite", address] if settle == "overwrite" else []))
     assert coder.call("GET", "/api/experimental/chats/projects") == []
     assert json.loads(RECORD.read_text())["objects"] == []
+
+
+def test_overwriting_a_moved_url_says_that_the_stored_key_goes_along(coder, merge):
+    merge(servers(wiki=keyed()))
+    coder.edit_server("wiki", url="https://other.example.net/mcp", api_key_value="the-key-of-the-other-host")
+    output = merge(None, "--overwrite-drift").stdout
+    assert f"{VARIABLE} -> " not in output
+    assert "stored" in output.splitlines()[1]
+    assert f"--rotate {SERVERS}.wiki" in output
+    merge(None, "--rotate", f"{SERVERS}.wiki")
+    assert stored_key(coder) == OLD

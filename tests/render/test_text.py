@@ -100,3 +100,12 @@ def test_drift_warns_of_a_token_about_to_expire(start, run):
     write_data(servers())
     coder.box.set_token_expiry("owner", datetime.now(UTC) + timedelta(days=2))
     assert "The token expires at" in run("drift").stdout
+
+
+def test_drift_tells_what_a_revert_would_cause_only_in_json(start, run):
+    start().add_server("extra")
+    write_data(servers())
+    assert "leaves every chat" not in run("drift", code=2).stdout
+    assert json.loads(run("drift", "--format", "json", code=2).stdout)["changes"][0]["notes"] == [
+        "It leaves every chat."
+    ]

@@ -62,7 +62,7 @@ class Rulebook:
         self._shared_structures = {
             "key": PLAIN,
             "organization": Structure(choices=tuple(desired.organizations)),
-            "environment": Structure(choices=desired.environments or ("",)),
+            "environment": Structure(choices=tuple(desired.environments) or ("",)),
             "vars": Structure({name: structure_of_value(value) for name, value in desired.vars.items()}),
         }
         self._words = {word for rule in rules.values() for word in re.findall(r"\w+", f"{rule.when} {rule.require}")}

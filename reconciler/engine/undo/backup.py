@@ -11,7 +11,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 lazy import shutil
-lazy import tempfile
 
 from reconciler.base.errors import ReconcilerError
 from reconciler.base.redact import VARIABLE_PREFIX, known_secrets
@@ -19,11 +18,11 @@ from reconciler.base.variables import protect_values
 from reconciler.base.writing import write_private
 from reconciler.config import limits
 from reconciler.config.backups import BACKUP_FILE, UNDO_FILE
+from reconciler.engine.apply import Outcome
 from reconciler.engine.plan import Plan
 from reconciler.engine.undo.capture import Captured
 from reconciler.engine.undo.entry import Entry
 from reconciler.engine.undo.withholding import Withheld
-from reconciler.resources.change import Change
 
 FOLDER = Path(".reconciler", "backups")
 KEPT = 20
@@ -65,11 +64,16 @@ def back_up(captured: Captured, plan: Plan) -> Backup:
     return Backup(path, undo, [": ".join(filter(None, note)) for note in plan.lasting], captured.variables)
 
 
-def leave_out(backup: Backup, captured: Captured, plan: Plan, not_tried: Iterable[Change]) -> None:
-    """After a run that stopped: what it never came to create is not the undo's to delete, whoever makes it later."""
-    unmade = {change.address for change in not_tried if not change.have}
-    entries = (entry for address, entry in captured.entries.items() if address not in unmade)
-    _write(backup.path, plan, entries, captured.withheld)
+def complete(backup: Backup, captured: Captured, plan: Plan, outcome: Outcome) -> None:
+    """What the run created gets its id. What it never came to create is not the undo's, whoever makes it later."""
+    entries = dict(captured.entries)
+    for change in (change for change in plan.writes if not change.have and change.address in entries):
+        if made := outcome.done.get(change):
+            entries[change.address] = entries[change.address]._replace(id=made.id)
+        elif outcome.status(change) == "not_tried" or change in outcome.without_effect:
+            del entries[change.address]
+    if entries != captured.entries:
+        _write(backup.path, plan, entries.values(), captured.withheld)
 
 
 def _write(path: Path, plan: Plan, entries: Iterable[Entry], withheld: Withheld) -> None:
@@ -148,7 +152,8 @@ def _new_folder() -> Path:
     write_private(FOLDER.parent / ".gitignore", "*\n")
     now = time.time()
     stamp = f"{time.strftime('%Y%m%dT%H%M%S', time.gmtime(now))}.{int(now % 1 * 1000):03d}Z-"
-    return FOLDER / Path(tempfile.mkdtemp(prefix=stamp, dir=FOLDER)).name
+    (folder := FOLDER / f"{stamp}{os.urandom(4).hex()}").mkdir(mode=0o700)
+    return folder
 
 
 def _prune(keep: Sequence[Path]) -> None:

@@ -1,7 +1,7 @@
 """What undoing a plan will take, and what no undo brings back. Nothing here is written yet."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -20,7 +20,7 @@ from reconciler.engine.undo.entry import Entry, Run
 from reconciler.engine.undo.withholding import Withheld
 from reconciler.kinds.registry import kind_at
 from reconciler.resources.change import Change
-from reconciler.resources.finding import Sort
+from reconciler.resources.finding import Finding, Sort
 from reconciler.resources.item import Found, Item
 from reconciler.resources.kind import kind_of
 from reconciler.resources.secrets import UNKNOWN, Headers, KeyPool
@@ -88,7 +88,7 @@ class _Capture:
 
         for change in self.changes.values():
             # A text goes with every write, also one that differs only in what the comparison ignores.
-            sent = (name for name in kind_of(change).details if change.want and change.kind.field(name).style == "text")
+            sent = kind_of(change).texts if change.want else ()
             add(change.have, [name for name in sent if change.before.get(name) != change.after.get(name)])
             for finding in change.interim:
                 if kind := kind_at(finding.about):
@@ -115,6 +115,8 @@ class _Capture:
 
     def _deleted(self, have: Found) -> Entry | None:
         values = have.kind.exported(have.values)
+        if have.address in self.changes:  # asked again, now that its details are read
+            values = values | self._instead(kind_of(have).consequences(Change(None, have), self.live))
         if why := self._obstacle(have, list(values)):
             self.lasting.append(Note(have.name, f"all of it: {why}"))
             return None
@@ -148,9 +150,15 @@ class _Capture:
                 values[name] = have.values[name]
             elif change and name not in dropped:
                 values |= self._replaced_secret(change, name)
+        values |= self._instead(change.findings if change else ())
         secrets = self._lost_secrets(have, dropped)
         after = replace(have, values=change.after) if change else have
         return self._entry(have, after, "changed", values)._replace(secrets=secrets) if values else None
+
+    def _instead(self, findings: Iterable[Finding]) -> Values:
+        partly = [finding for finding in findings if finding.sort is Sort.LASTING and finding.values]
+        self.lasting += (Note("", finding.text) for finding in partly)
+        return {name: value for finding in partly for name, value in finding.values.items()}
 
     def _obstacle(self, have: Found, anew: list[str]) -> str:
         """Why Coder would not take the object back, if these fields must be sent anew."""

@@ -102,6 +102,9 @@ class _Declaring:
         except Unsupported as error:
             self.left += (Note(format_address(entry.address), f"Not restored: it {error}") for entry in entries)
             return
+        if kind.parent and not live.find(kind.parent, holder := section.address[:-1]):
+            why = f"Not restored: {format_address(holder)} is gone, or has another name now."
+            self.left += (Note(format_address(entry.address), why) for entry in entries if entry.run == "created")
         matches = _matches(kind, entries, found)
         chosen = [(entry, matches.get(index)) for index, entry in enumerate(entries)]
         doomed = {have for entry, have in chosen if have and entry.run == "created"}
@@ -138,6 +141,9 @@ class _Declaring:
         if not have and entry.run == "changed" and kind.is_collection:
             raise Unavailable("it has been deleted since, and the backup has only what the run changed.")
         values = (_readable(have) if have else {}) | entry.values
+        due = [n for n in kind.defaults(entry.key, values) if have and not kind.applies(n, have.values)]
+        if (due := [name for name in due if kind.applies(name, values)]) and values.keys().isdisjoint(due):
+            raise Unavailable(f"it has lost its {listed(due)} since, and the backup has only what the run changed.")
         if kind.uses and entry.uses:
             keys = self.keys[kind.uses.section_at(entry.address)]
             values[kind.uses_field] = keys.get(entry.uses, values[kind.uses_field])

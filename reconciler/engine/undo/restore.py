@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from reconciler.base import variables
@@ -17,6 +18,7 @@ from reconciler.engine.hold import hold, hold_dependents
 from reconciler.engine.observe import Observation, observe
 from reconciler.engine.plan import Note, Options
 from reconciler.engine.review import examined
+from reconciler.engine.scope import target_flags
 from reconciler.engine.undo.backup import Stored, read_backup
 from reconciler.engine.undo.declare import way_back
 from reconciler.resources.change import Change
@@ -24,8 +26,8 @@ from reconciler.resources.finding import Sort
 from reconciler.resources.urls import WithVariables
 
 _MASKED = (
-    f"the backup has {HIDDEN} where an earlier release may have masked a value. If the asterisks are meant, or once "
-    "you have typed the value in, take out the backup's first line to apply it as a configuration."
+    f"the backup has {HIDDEN} where an earlier release may have masked a value. Type the value into the backup or, if "
+    "the asterisks are meant, add "
 )
 _NOT_SHOWN = f"{HIDDEN} stands for what may be a secret. It is restored as it was, and not shown."
 
@@ -41,7 +43,7 @@ def plan_restore(backup: Stored | Desired, server: Server, options: Options) -> 
         seen = observe(server, backup, options)
         check_flags(seen)
         found = hold(seen, diff(seen))
-        return seen, found._replace(changes=_sparing(seen, _holding(found.changes, _mask_in)))
+        return seen, found._replace(changes=_sparing(seen, _holding(found.changes, partial(_mask_in, seen))))
 
     desired, addresses, left = way_back(backup, server, options.targets)
     if not addresses:
@@ -67,9 +69,11 @@ def _concealed(change: Change) -> Change:
     return replace(change, fields=fields)
 
 
-def _mask_in(change: Change) -> str:
-    written = [change.after[name] for name in change.fields]
-    return _MASKED if any(HIDDEN in text for text in texts_in(written)) else ""
+def _mask_in(seen: Observation, change: Change) -> str:
+    has_mask = any(HIDDEN in text for text in texts_in([change.after[name] for name in change.fields]))
+    if not has_mask or seen.scope.patterns(seen.options.overwrite).cover(change.address):
+        return ""
+    return _MASKED + target_flags([change.address], "--overwrite")
 
 
 def _holding(changes: Sequence[Change], reason: Callable[[Change], str]) -> list[Change]:

@@ -1,10 +1,11 @@
 """What both kinds of budget share. Coder lists neither, so each is found by way of the organization's groups."""
 
 from collections.abc import Iterable
+from itertools import count
 from typing import Final, NamedTuple, NotRequired, TypedDict, override
 
 from reconciler.base.address import Address
-from reconciler.base.errors import CoderError
+from reconciler.base.errors import CoderError, Overtaken
 from reconciler.base.words import suggestion
 from reconciler.coder.abilities import ENTITLEMENTS, GROUPS
 from reconciler.coder.rows import beyond, names_of
@@ -80,10 +81,20 @@ def budget_at(live: Live, url: str) -> BudgetRow | None:
     return live.server.shaped(BudgetRow, row, "a budget")
 
 
-def put_budget(live: Live, url: str, now: BudgetRow | None, limit: Dollars, **more: str) -> BudgetRow:
-    """The request replaces every field, so it sends back those of `now` that this release does not know."""
-    body = beyond(now or {}, names_of(BudgetRow)) | {LIMIT_MICROS: to_micros(limit)} | more
-    return live.server.shaped(BudgetRow, live.send("PUT", url, body), "a budget")
+def put_budget(live: Live, url: str, planned: Dollars | None, limit: Dollars, **more: str) -> BudgetRow:
+    """The request creates or replaces, so Coder would not tell of a limit that was set since it was `planned`."""
+    expected, tries = {to_micros(amount) for amount in (planned, limit) if amount is not None}, count()
+
+    def current() -> BudgetRow | None:
+        if (now := budget_at(live.again(), url)) and now[LIMIT_MICROS] not in expected:
+            happened = "created" if planned is None else "edited"
+            raise Overtaken(f"not written, as it was {happened} since. The next run will show that edit.")
+        return now
+
+    # It replaces every field, so it sends back those that this release does not know.
+    body = beyond(current() or {}, names_of(BudgetRow)) | {LIMIT_MICROS: to_micros(limit)} | more
+    answer = live.guarded(lambda _: next(tries) and current()).send("PUT", url, body)
+    return live.server.shaped(BudgetRow, answer, "a budget")
 
 
 class Budgets(Kind):

@@ -5,7 +5,6 @@ from itertools import batched
 from typing import TypedDict, override
 
 from reconciler.base.address import ORGANIZATIONS
-from reconciler.base.errors import ReconcilerError
 from reconciler.base.words import listed
 from reconciler.coder.abilities import GROUPS, Need, organization_need
 from reconciler.coder.audit import Trail
@@ -15,13 +14,12 @@ from reconciler.kinds.budgets.base import (
     LIMIT,
     LIMIT_MICROS,
     Budgets,
-    budget_at,
     groups_of,
     lifting,
     no_such,
     put_budget,
 )
-from reconciler.kinds.money import Amount, from_micros, spoken, to_micros
+from reconciler.kinds.money import Amount, from_micros, spoken
 from reconciler.resources.change import Change
 from reconciler.resources.finding import Finding, needs_name, note
 from reconciler.resources.item import Found, Item
@@ -119,12 +117,8 @@ class GroupBudgets(Budgets):
 
     @override
     def update(self, live: Live, change: Change) -> Found:
-        url, limit = _url(self._group_id(live, change)), change.after[LIMIT]
-        now = budget_at(live.again(), url)
-        # The same request creates and replaces, so Coder would not tell of a budget that was set since the plan.
-        if now and not change.have and now[LIMIT_MICROS] != to_micros(limit):
-            raise ReconcilerError("not written, as it was created since. The next run will show that edit.")
-        row = put_budget(live, url, now, limit)
+        url = _url(self._group_id(live, change))
+        row = put_budget(live, url, change.before.get(LIMIT), change.after[LIMIT])
         return self._found(change.item.section, change.item.key, row["group_id"], row[LIMIT_MICROS])
 
     @override

@@ -30,7 +30,7 @@ from reconciler.kinds.budgets.groups import GROUP_BUDGETS, GroupBudgetSpec
 from reconciler.kinds.money import NONE, AmountOrNone, Dollars, from_micros
 from reconciler.kinds.newer import marked
 from reconciler.resources.change import Change
-from reconciler.resources.finding import Finding, needs_name, note, refusal
+from reconciler.resources.finding import Finding, depends, needs_name, note, refusal
 from reconciler.resources.item import Declared, Found, Item
 from reconciler.resources.kind import Stage, Use
 from reconciler.resources.live import Live
@@ -145,6 +145,9 @@ class UserBudgets(Budgets):
         if not change.touches(LIMIT):
             return
         before, after, name = change.before.get(LIMIT), change.after[LIMIT], change.item.key
+        if NONE in (before, after):  # a move between organizations is made whole or not at all
+            halves = self._namesakes(change.item, outlook)
+            yield from (depends(other.address) for other in halves if (other.values[LIMIT] == NONE) != (after == NONE))
         if before is not None and NONE not in (before, after):
             yield from lifting(name, before, after)
         elif after == NONE and (other := self._rival(change.item, outlook)):
@@ -191,12 +194,12 @@ class UserBudgets(Budgets):
     @override
     def update(self, live: Live, change: Change) -> Found:
         url, after = _url(self._user_id(live, change)), change.after
-        now = budget_at(live.again(), url)
         if after[LIMIT] != NONE:
+            planned = change.have.facts.get("override") if change.have else None
             group = groups_of(live, change.address)[after[GROUP]]
-            return self._parse(live, change.address, put_budget(live, url, now, after[LIMIT], group_id=group.id))
+            return self._parse(live, change.address, put_budget(live, url, planned, after[LIMIT], group_id=group.id))
         # The override may be another organization's by now, also by an earlier write of this run.
-        if self._parse(live, change.address, now).values[LIMIT] != NONE:
+        if self._parse(live, change.address, budget_at(live.again(), url)).values[LIMIT] != NONE:
             live.remove(url)
         return self._parse(live, change.address, None)
 

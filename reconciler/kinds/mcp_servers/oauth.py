@@ -72,7 +72,7 @@ def _left_behind(change: Change, declared: Values) -> Iterator[str]:
         return
     if lacks_client(declared) and not registers(change):
         # Offline, the earlier values are a file's, which does not say who registered the client.
-        unless = "" if "oauth2_client_id" in change.before else " (the newest Coder registers a client anew)"
+        unless = "" if "oauth2_client_id" in change.before else " (a Coder newer than 2.39 may register a client anew)"
         yield (
             f"Coder keeps the sign-in and token URLs that it discovered for {old}{unless}. Give "
             f"{listed(OAUTH_CLIENT)}, or remove the server, apply, and add it again."
