@@ -5,6 +5,7 @@ from typing import Any
 
 from reconciler.base.address import format_address, organization_of
 from reconciler.base.errors import Place, Problem
+from reconciler.base.importing import import_lightly
 from reconciler.config.boundary import boundaries, malformed_lists, steering
 from reconciler.config.desired import Desired
 from reconciler.config.layers import Composed
@@ -32,6 +33,8 @@ def bind_team_files(desired: Desired, composed: Composed) -> list[Problem]:
 
 def broken_rules(desired: Desired, composed: Composed, *, whole: bool) -> Iterator[Problem]:
     """Unless the file was read `whole`, an object may only seem to be missing, so the rules are not run."""
+    for library in ("jinja2.sandbox", "tracemalloc"):  # rules use none of their loaders, caches and dumps
+        import_lightly(library)
     book = Rulebook(desired)
     breaches = book.breaches(tree_of(desired.items(), desired.organizations)) if whole else []
     for rule, key, why in (*book.unusable, *book.unknown_organizations(list(desired.organizations))):

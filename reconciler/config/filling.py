@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
-from reconciler.base.address import ORGANIZATIONS
-from reconciler.kinds.registry import ROOT
+from reconciler.base.address import ORGANIZATIONS, Address
+from reconciler.kinds.registry import ROOT, Level
 from reconciler.resources.item import Declared, Item
 from reconciler.resources.shape import Shape, Values
 
@@ -13,10 +13,12 @@ def filled(kind: Shape, key: str, values: Values) -> Any:
     """An unmanaged field stays out."""
     block = kind.block(key, values)
     for name, value in () if kind.is_scalar else values.items():
+        if name in block:
+            continue
         if "." in name:
             outer, _, inner = name.partition(".")
             block.setdefault(outer, {}).setdefault(inner, value)
-        elif name not in block and name != kind.key_field:
+        elif name != kind.key_field:
             block[name] = {"text": value} if (name,) == kind.text_block else value
     return block
 
@@ -29,10 +31,15 @@ def filled_item(item: Item) -> Any:
 def tree_of(items: Iterable[Item], organizations: Iterable[str]) -> dict[str, Any]:
     """Each object goes by the key that Coder knows it by, so that no other spelling hides it."""
     tree: dict[str, Any] = {ORGANIZATIONS: {key: {} for key in organizations}}
+    holders: dict[Address, tuple[dict[str, Any], Level]] = {(): (tree, ROOT)}
+
+    def place(address: Address, block: Any) -> tuple[Any, Level]:
+        if address[:-1] not in holders:
+            holders[address[:-1]] = place(address[:-1], {})
+        holder, outer = holders[address[:-1]]
+        node = outer.child(address[-1]) or outer
+        return holder.setdefault(node.kind.naming.fold(address[-1]) if node.kind else address[-1], block), node
+
     for item in sorted(items, key=lambda item: len(item.address)):
-        holder, node = tree, ROOT
-        for depth, key in enumerate(item.address, 1):
-            node = node.child(key) or node
-            key = node.kind.naming.fold(key) if node.kind else key
-            holder = holder.setdefault(key, {} if depth < len(item.address) else filled_item(item))
+        place(item.address, filled_item(item))
     return tree

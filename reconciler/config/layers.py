@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
 
 from reconciler.base.address import ORGANIZATIONS
@@ -24,14 +25,22 @@ class Composed(NamedTuple):
 def read_main(files: Files, problems: list[Problem]) -> Map:
     name = str(files.config)
     try:
-        document = read_yaml(files.text(name), name, problems)
+        document, repeated = _parsed(files.text(name), name)
     except Unreadable as error:
         raise ReconcilerError(f"{name} {error}{_where_else(files)}") from None
+    problems += repeated
     if not isinstance(document, Map):
         raise Invalid([Problem("the file must be a mapping that starts with `version: 1`.", Place(name, 1))])
     if "sha256" in document and "objects" in document:
         raise ReconcilerError(f"{name} is a backup. To undo with it, name it {BACKUP_FILE}, and run `apply -c` on it.")
     return without_extensions(document)
+
+
+@lru_cache(maxsize=2)
+def _parsed(text: str, name: str) -> tuple[object, list[Problem]]:
+    """Each environment reads the same text, and so does the base if only a prompt changed. The result is shared."""
+    problems: list[Problem] = []
+    return read_yaml(text, name, problems), problems
 
 
 def _where_else(files: Files) -> str:

@@ -72,11 +72,12 @@ def initialize(
         environment,
     )
     top = Path(os.path.relpath(root))
-    contents |= {top / name: text for name, text in workflows.files().items()}
+    flows = {top / name: text for name, text in workflows.files().items()}
+    contents |= flows
     kept = [path for path in contents if os.path.lexists(path)]
     new = {path: text for path, text in contents.items() if path not in kept}
     write_new(new)
-    unnamed = [path for name in workflows.files() if (path := top / name).is_file() and _UNNAMED in path.read_bytes()]
+    unnamed = [path for path in flows if path.is_file() and _UNNAMED in path.read_bytes()]
     named = [] if workflows.action == PLACEHOLDER else unnamed
     for path in named:
         text = path.read_bytes().replace(_UNNAMED, f"uses: {workflows.action}".encode())

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import NamedTuple
@@ -72,6 +73,11 @@ def installed_from() -> str | None:
 
 
 def from_template(name: str, /, **values: object) -> str:
+    return _templates().get_template(f"{name}.j2").render(values)
+
+
+@cache
+def _templates() -> jinja2.Environment:
     """Templates mark values as <<name>> and statements as <% ... %>, since GitHub has the braces."""
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
@@ -85,7 +91,7 @@ def from_template(name: str, /, **values: object) -> str:
         undefined=jinja2.StrictUndefined,
     )
     templates.filters["scalar"] = _scalar
-    return templates.get_template(f"{name}.j2").render(values)
+    return templates
 
 
 def _slug(*parts: str | None) -> str:

@@ -8,10 +8,7 @@ pydantic's core does the validating, and pydantic makes the JSON Schema from the
 """
 
 import copy
-import importlib
-import sys
 from collections.abc import Callable, Mapping
-from functools import cache
 from types import NoneType, UnionType
 from typing import (
     Annotated,
@@ -30,6 +27,7 @@ from typing import (
 
 lazy from pydantic_core import SchemaValidator
 
+from reconciler.base.importing import import_lightly
 from reconciler.coder.text import trim
 
 REQUIRED = sentinel("REQUIRED")
@@ -87,7 +85,7 @@ class Spec:
     def parse(cls, data: Any) -> Self:
         """Raises pydantic's ValidationError, with every problem."""
         if cls not in _validators:
-            _load_core()
+            import_lightly("pydantic_core")  # it imports `core_schema`, a sixth of a small run, for annotations alone
             _validators[cls] = SchemaValidator(cast(Any, schema_of(cls)))
         spec: Self = _validators[cls].validate_python(data)
         return spec
@@ -95,17 +93,6 @@ class Spec:
     def dump(self) -> dict[str, Any]:
         """The fields that were given, as plain data."""
         return {name: _plain(value) for name, value in vars(self).items() if name in self.given}
-
-
-@cache
-def _load_core() -> None:
-    """With its own imports lazy. It imports `core_schema` for annotations alone, which is a sixth of a small run."""
-    mode = sys.get_lazy_imports()
-    sys.set_lazy_imports("all")
-    try:
-        importlib.import_module("pydantic_core")
-    finally:
-        sys.set_lazy_imports(mode)
 
 
 def _plain(value: Any) -> Any:

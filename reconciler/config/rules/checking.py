@@ -19,7 +19,6 @@ from reconciler.resources.shape import OTHERS, VALUE
 
 _SCALARS = frozenset([str, bool, int, float, NoneType])
 
-Row = tuple[Any, ...]
 Tree = dict[str, Any]
 """Objects in the file's structure, with their defaults."""
 
@@ -120,18 +119,14 @@ class Rulebook:
         return not self._words.isdisjoint(fields)
 
     def breaches(self, tree: Tree) -> list[Breach]:
-        selected = {each: self._select(each, tree) for each in self._targets}
-        tables = {
-            name: _distinct_rows(selected[rule.each][1], rule.loop.names) for name, rule in self._compiled.items()
-        }
+        tables = {each: _Table(*self._select(each, tree)) for each in self._targets}
         found: list[Breach] = []
         with self._jinja.allowance as allowance:
             for name, rule in self._compiled.items():
                 allowance.renew()
-                addresses, (rows, alike) = selected[rule.each][0], tables[name]
                 try:
-                    for row, error in rule.loop.failures(rows):
-                        found += (Breach(name, addresses[index], rule.reads, _explain(error)) for index in alike[row])
+                    failures = tables[rule.each].failures(rule.loop)
+                    found += (Breach(name, address, rule.reads, _explain(error)) for address, error in failures)
                 except OverLimit as error:
                     self.unusable.append(Unusable(name, "require", f"this rule cannot be checked: {error}."))
                     break
@@ -167,18 +162,28 @@ class Rulebook:
                     yield Unusable(name, "each", f"it names no organization of this file, which has {known}.")
 
 
-def _distinct_rows(objects: list[dict[str, Any]], names: list[str]) -> tuple[list[Row], list[list[int]]]:
-    """The values that a rule reads, and which objects have each. Most objects agree in most fields."""
-    rows: list[Row] = []
-    alike: dict[Row | int, list[int]] = {}
-    for index, fields in enumerate(objects):
-        row = tuple(map(fields.get, names))
-        key = row if _SCALARS.issuperset(map(type, row)) else index
-        if key not in alike:
-            rows.append(row)
-            alike[key] = []
-        alike[key].append(index)
-    return rows, list(alike.values())
+class _Table:
+    """The objects that a pattern selects. Most agree in most fields, so a rule runs once for each distinct row."""
+
+    def __init__(self, addresses: list[Address], objects: list[dict[str, Any]]) -> None:
+        self.addresses, self._objects = addresses, objects
+        self._columns: dict[str, tuple[list[Any], bool]] = {}
+
+    def _column(self, name: str) -> tuple[list[Any], bool]:
+        if name not in self._columns:
+            values = [fields.get(name) for fields in self._objects]
+            self._columns[name] = values, _SCALARS.issuperset(map(type, values))
+        return self._columns[name]
+
+    def failures(self, loop: Loop) -> Iterator[tuple[Address, Exception | None]]:
+        columns = list(map(self._column, loop.names))
+        rows = list(zip(*(values for values, _ in columns), strict=True)) if columns else [()] * len(self.addresses)
+        if not all(is_plain for _, is_plain in columns):
+            yield from ((self.addresses[index], error) for index, error in loop.failures(rows))
+            return
+        distinct = list(dict.fromkeys(rows))
+        if failed := {distinct[index]: error for index, error in loop.failures(distinct)}:
+            yield from ((at, failed[row]) for at, row in zip(self.addresses, rows, strict=True) if row in failed)
 
 
 def _at(path: Address, block: Any, node: Level, address: Address) -> Iterator[tuple[Address, Any]]:

@@ -1,0 +1,16 @@
+"""Loads a library without the parts of it that a run does not use."""
+
+import importlib
+import sys
+from functools import cache
+
+
+@cache
+def import_lightly(name: str) -> None:
+    """With its own imports lazy."""
+    mode = sys.get_lazy_imports()
+    sys.set_lazy_imports("all")
+    try:
+        importlib.import_module(name)
+    finally:
+        sys.set_lazy_imports(mode)
