@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from typing import Any
 
 from reconciler.base import variables
 from reconciler.base.address import Patterns, format_address, organization_of
-from reconciler.base.redact import VARIABLE_PREFIX, conceal, secret_in
+from reconciler.base.redact import VARIABLE_PREFIX, conceal, secret_in, texts_in
 from reconciler.coder.server import Server
 from reconciler.config.desired import Desired
 from reconciler.engine.plan import Note
@@ -149,13 +150,17 @@ def _unmanaged(item: Found) -> str:
 
 def _leave_out_secrets(live: Live, result: Desired) -> Iterator[Note]:
     """A field that holds one goes, or the whole object if a file cannot do without that field."""
-    gone = set()
+    gone, secret_in_text = set(), cache(secret_in)  # most names and values come many times
+
+    def held_by(value: Any) -> str:
+        return next(filter(None, map(secret_in_text, texts_in(value))), "")
+
     for section, items in list(result.sections.items()):
         kind, kept = section.kind, []
         for item in items:
             found = live.items(section)[item.address]
-            holding = {name: what for name, value in item.values.items() if (what := secret_in(value))}
-            in_name = secret_in(found.aka or found.address)
+            holding = {name: what for name, value in item.values.items() if (what := held_by(value))}
+            in_name = held_by(found.aka or found.address)
             defaults = kind.defaults(item.key, item.values) if holding and kind.is_collection else {}
             if in_name or holding.keys() - defaults.keys():
                 gone.add(item.address)
