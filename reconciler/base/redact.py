@@ -64,6 +64,11 @@ def known_secrets() -> dict[str, str]:
     return _known
 
 
+def known_variables() -> list[str]:
+    """For a file that is read by a later run, in which the same values must be secret."""
+    return sorted({name for name in _known.values() if name.startswith(VARIABLE_PREFIX)})
+
+
 def looks_like_key(name: str, value: str) -> bool:
     return is_token_like(value) or (len(value) >= SHORTEST_TOKEN and is_secret(name, value))
 

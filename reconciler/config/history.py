@@ -89,9 +89,10 @@ def _version(files: Files, desired: Desired) -> Desired:
         version = load_from(files, main, None, [])
         if version.url == desired.url or not (version.url and desired.environment):
             return version
+        urls = {"": (version.url or "").lower()}
     if not desired.environment:
         raise ReconcilerError("it has environments, and none is for this file's `url`.")
-    return Desired(sources=files.seen)
+    return Desired(sources=files.seen, environments=urls)
 
 
 def _base_version(desired: Desired, commit: str, blobs: Blobs) -> Desired:

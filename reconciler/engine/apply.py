@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import zip_longest
+from itertools import compress, zip_longest
 
 from reconciler.base.errors import CoderError, NoAnswer, Overtaken, ReconcilerError
 from reconciler.base.terminal import say
@@ -13,7 +13,7 @@ from reconciler.base.threads import concurrently
 from reconciler.base.words import listed
 from reconciler.engine.compare import differing, field_change
 from reconciler.engine.findings import by_section
-from reconciler.engine.freshness import Watch, counterpart
+from reconciler.engine.freshness import Watch, counterpart, edits_since
 from reconciler.engine.hold import hold_dependents
 from reconciler.kinds.registry import kind_at
 from reconciler.resources.change import Change
@@ -27,7 +27,8 @@ lazy from reconciler.base.trees import differences
 ONE_AT_A_TIME_UP_TO = 5
 MOST_AT_ONCE = 24
 MOST_IN_ONE_SECTION = 10  # they take turns on a lock in Coder, each holding a database connection
-REFUSED = (400, 403, 404, 409, 413, 422)
+CONFLICT = 409
+REFUSED = (400, 403, 404, CONFLICT, 413, 422)
 
 
 @dataclass
@@ -37,7 +38,7 @@ class Outcome:
     """Each with the object as the server then reported it."""
     failed: dict[Change, str] = field(default_factory=dict)
     without_effect: set[Change] = field(default_factory=set)
-    """Those that failed because their first write was refused, by Coder or for an edit since the plan."""
+    """Of those that were refused or not tried, the ones whose object this run is known not to have changed."""
     interrupted: bool = False
     unconfirmed: str = ""
     """Why the closing read-back could not be made."""
@@ -72,6 +73,7 @@ class Applier:
         self.watch = Watch(self.live)
         self.outcome = Outcome(changes)
         self.in_flight: set[Change] = set()
+        self.refused: set[Change] = set()
         self.stopping = False
         self.lock = threading.Lock()
 
@@ -133,9 +135,11 @@ class Applier:
                 result = self._carry_out(live, change)
             except Exception as error:
                 failure = _describe(error)
-                was_refused = error.status in REFUSED if isinstance(error, CoderError) else isinstance(error, Overtaken)
-                if was_refused and not live.written:
-                    self.outcome.without_effect.add(change)
+                status = error.status if isinstance(error, CoderError) else 0
+                if not live.written and (isinstance(error, Overtaken) or status == CONFLICT):
+                    self.outcome.without_effect.add(change)  # what is there is somebody else's doing
+                elif not live.written and status in REFUSED:
+                    self.refused.add(change)
                 if not (self.restoring and _concerns_one_object(error)):
                     self.stopping = True
             with self.lock:
@@ -193,6 +197,11 @@ class Applier:
             with suppress(ReconcilerError):
                 possible = (f for c in self.outcome.failed for f in (*c.interim, *c.found(Sort.UNFINISHED)))
                 self.outcome.left = [finding for finding in possible if _is_live(now, finding)]
+                # Several changes may share one write, and nothing shows whether a secret alone was stored.
+                doubtful = [c for c in changes if self.outcome.status(c) == "not_tried"]
+                doubtful += (c for c in self.refused if not c.want or not c.have or _has_readable_field(c))
+                now.fetch(by_section(doubtful))
+                self.outcome.without_effect |= set(compress(doubtful, concurrently(partial(_is_same, now), doubtful)))
             return
         # Nothing but its id tells a new object from a twin.
         ids = {c.address: item.id for c, item in self.outcome.done.items() if item and not c.have}
@@ -210,6 +219,17 @@ class Applier:
             except ReconcilerError as error:
                 del self.outcome.done[change]
                 self.outcome.failed[change] = str(error)
+
+
+def _has_readable_field(change: Change) -> bool:
+    return any(not change.kind.field(name).secret for name in change.fields)
+
+
+def _is_same(live: Live, change: Change) -> bool:
+    details = kind_of(change).details
+    return not edits_since(
+        live, change, {n: v for n, v in change.before.items() if n not in details or change.touches(n)}
+    )
 
 
 def _concerns_one_object(error: Exception) -> bool:

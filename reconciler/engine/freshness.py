@@ -8,7 +8,7 @@ from reconciler.base.errors import Invalid, Overtaken, Problem
 from reconciler.base.words import listed
 from reconciler.coder.server import Server
 from reconciler.engine.compare import differing
-from reconciler.engine.references import live_users
+from reconciler.engine.references import inside, live_users
 from reconciler.resources.change import Change
 from reconciler.resources.item import Found
 from reconciler.resources.kind import kind_of
@@ -50,6 +50,19 @@ def edits_since(live: Live, change: Change, compared: Values) -> str:
     return f"was edited since: {listed(edited)}" if edited else ""
 
 
+def contents(live: Live, item: Found) -> Values:
+    """All that would be deleted with it."""
+    return {"/".join(inner.address[-2:]): inner.values for inner in inside(live, [item])}
+
+
+def edits_inside(planned: Live, live: Live, change: Change) -> str:
+    if change.want or not change.have or not (now := counterpart(live, change)):
+        return ""
+    before, after = contents(planned, change.have), contents(live, now)
+    edited = [name for name in before | after if before.get(name) != after.get(name)]
+    return f"was edited since: {listed(edited)}" if edited else ""
+
+
 class Watch:
     """Reads a section's list again after any wait, and every few seconds. Safe to share between threads."""
 
@@ -75,7 +88,9 @@ class Watch:
             names = [name for name in change.want.values if name not in unwritten]
             [now] = look.completed([(now, dict.fromkeys(names))])
             compared = {name: change.before.get(name) for name in differing(change.want.values, now, names)}
-        if happened := edits_since(look, change, compared) or self._new_users(look, change):
+            compared |= {name: change.before[name] for name in change.dropped if name in now.values}
+        happened = edits_since(look, change, compared) or edits_inside(self._planned, look, change)
+        if happened := happened or self._new_users(look, change):
             raise Overtaken(f"not written, as it {happened}. The next run will show that edit.")
 
     def _new_users(self, look: Live, change: Change) -> str:

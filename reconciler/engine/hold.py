@@ -69,12 +69,11 @@ def _judge(base: Base, pair: Pair, change: Change, inner: Sequence[Pair]) -> tup
         return ("git", "") if None in pair.earlier else ("drift", f"It was deleted in the dashboard. {release}")
     if want:
         names = differing(want.values, have, (name for name, field in change.fields.items() if not field.forced))
-        dropped = (name for name in have.values if not have.kind.applies(name, change.after))
-        names += (name for name in dropped if texts_of(applied, name) and not have.kind.field(name).secret)
+        names += (name for name in change.dropped if texts_of(applied, name) and not have.kind.field(name).secret)
     elif change.address in base.deleted:
         return "drift", f"It was made in the dashboard. {release}"
     elif parts := [p.have.name for p in inner if p.have and p.have.holder == have.address and _edited(record, p)]:
-        return "drift", f"{listed(parts)} was edited in the dashboard, and would go with it. {release}"
+        return "drift", f"{listed(parts)} was made or edited in the dashboard, and would go with it. {release}"
     elif applied and pair.lineage and not pair.lineage.left_alone:
         names = [name for name in applied[-1] if name in have.values]
     elif change.address in base.absent:
@@ -106,7 +105,7 @@ def _judge(base: Base, pair: Pair, change: Change, inner: Sequence[Pair]) -> tup
 
 def _edited(record: Record | None, pair: Pair) -> bool:
     have, applied = pair.have, next(filter(None, reversed(pair.earlier)), {})
-    return bool(have and not all(is_as_applied(record, pair, have, n) for n in applied if n in have.values))
+    return not (have and applied and all(is_as_applied(record, pair, have, n) for n in applied if n in have.values))
 
 
 def is_as_applied(record: Record | None, pair: Pair, have: Found, name: str) -> bool:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from reconciler.base.address import ORGANIZATIONS, Address, Patterns, organization_of
 from reconciler.config.desired import Desired
 from reconciler.engine.record import Entry, Places, Record
-from reconciler.resources.item import Declared
+from reconciler.resources.item import Declared, Found
 from reconciler.resources.kind import kind_of
 from reconciler.resources.shape import Section, Undeclared, Values
 
@@ -81,8 +81,12 @@ class Base:
     deleted: frozenset[Address]
     """Those of them that a run has found or made absent."""
 
-    def committed_at(self, version: Version) -> float:
-        return self.history.older.get(version.commit, self.file).committed_at
+    def stood_for(self, star: Lineage, have: Found) -> list[Version] | None:
+        """The versions of an object under the key "*". None if it is newer than what was applied of that key."""
+        if star.covered:
+            return star.covered.get(have.id)
+        applied = self.history.older.get(star.versions[0].commit, self.file)
+        return star.versions if have.created_at < applied.committed_at else None
 
 
 def trace(history: History, desired: Desired, organizations: Mapping[str, str]) -> Base:
@@ -98,6 +102,8 @@ def trace(history: History, desired: Desired, organizations: Mapping[str, str]) 
     declared = {lineage.address: lineage for group in sections.values() for lineage in group if lineage.declared}
     present = (_spelt(address, spellings) for address in (history.record.present if history.record else ()))
     absent = frozenset(desired.absent)
+    for lineage in (lineage for group in sections.values() for lineage in group if lineage.left_alone):
+        lineage.left_alone = absent.isdisjoint([lineage.address, lineage.last.holder])  # it is judged by its base
     return Base(history, base, sections, declared, absent, absent.intersection(base.absent).difference(present))
 
 

@@ -77,7 +77,8 @@ def observe(server: Server, desired: Desired, options: Options, history: History
 
     pairs, others, absent = [], [], set(desired.absent)
     # What git declared inside an object goes with it, so an edit there counts as an edit of that object.
-    sections += (s for s in (base.sections if base else ()) if s.kind.parent and s.address[:-1] in absent)
+    earlier = [*base.sections, *(s for file in base.history.older.values() for s in file.sections)] if base else []
+    sections += (section for section in earlier if section.kind.parent and section.address[:-1] in absent)
     sections = survey(live, list(filter(scope.reaches, dict.fromkeys(sections))), compared, desired.organizations)
     for section in sections:
         complete = section in desired.sections and section.kind.undeclared is not Undeclared.IGNORED
@@ -89,8 +90,8 @@ def observe(server: Server, desired: Desired, options: Options, history: History
                 continue
             elif not have.foreign and (
                 have.address in absent
-                or (pair.lineage and have.holder in absent)
-                or (complete and section.kind.undeclared is Undeclared.DELETED)
+                or (have.holder in absent and pair.lineage)
+                or ((complete or have.holder in absent) and section.kind.undeclared is Undeclared.DELETED)
             ):
                 pairs.append(pair)
             elif complete:
@@ -122,10 +123,8 @@ def _pairs(live: Live, section: Section, base: Base | None) -> Iterator[Pair]:
     def pair(want: Declared | None, have: Found | None, lineage: Lineage | None) -> Pair:
         versions = lineage.versions if lineage else [UNDECLARED]
         if want and have and star and not want.kind.key_field and versions[0].item is None:
-            # An object that "*" is not known to have stood for may be new, and so not set.
-            is_older = not star.covered and have.created_at < base.committed_at(star.versions[0])
-            unknown = star.versions if is_older or not want.implied else [*star.versions, UNDECLARED]
-            versions = [*star.covered.get(have.id, unknown), *versions[1:]]
+            maybe_new = [*star.versions, UNDECLARED] if want.implied else star.versions  # and so not set
+            versions = [*(base.stood_for(star, have) or maybe_new), *versions[1:]]
         return Pair(want, have, lineage, versions, [_in_live_terms(version, live, base) for version in versions])
 
     for address, want in wanted.items():

@@ -97,6 +97,8 @@ class _Run:
                 secrets[name] = Sent("", secrets[name].seen if name in secrets else "")
                 interim[self.record.digest([want.kind.field(name).echo(want.values[name])])] = [name]
         bases = self._bases(want, lineage.versions if lineage else [UNDECLARED], want.address)
+        if want.key == OTHERS and not covered:  # until then, the date of its base tells which objects are new
+            bases = _places(own.versions)
         return Entry(want.address, bases, secrets, {**old.interim, **interim}, covered)
 
     def _bases(self, want: Declared, versions: Sequence[Version], address: Address) -> Places:
@@ -109,14 +111,16 @@ class _Run:
         if want.section not in self.seen.sections:
             yield from ((id_, self._bases(want, versions, ())) for id_, versions in star.covered.items())
             return
+        assert self.seen.base
+        yield "", ()  # no object's id: from now on the record tells which are new, even if it lists none
         for address, have in self.seen.live.items(want.section).items():
-            pair = self.seen.pairs.get(address)
-            if pair and address in self.pending and (have.id in star.covered or (pair.want and pair.want.implied)):
+            pair, known = self.seen.pairs.get(address), self.seen.base.stood_for(star, have)
+            if pair and address in self.pending and (known or (pair.want and pair.want.implied)):
                 yield have.id, self._bases(want, pair.versions, address)
             elif pair and pair.want and pair.want.implied:
                 yield have.id, ()
-            elif not pair and have.id in star.covered:
-                yield have.id, self._bases(want, star.covered[have.id], ())
+            elif not pair and known:
+                yield have.id, self._bases(want, known, ())
 
     def undeclared(self, lineage: Lineage, pair: Pair | None) -> Iterator[Entry]:
         """It is remembered while a change that rests on its base is yet to run."""

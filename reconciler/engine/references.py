@@ -1,12 +1,13 @@
 """Nothing may be left pointing at an object that is gone."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 
 from reconciler.base.address import Address, format_address
 from reconciler.base.words import listed, suggestion
 from reconciler.coder.abilities import Unsupported
 from reconciler.engine.scope import target_flags
-from reconciler.kinds.registry import users_of
+from reconciler.kinds.registry import children_of, users_of
 from reconciler.resources.change import Change
 from reconciler.resources.finding import Finding, note, refusal
 from reconciler.resources.item import Found, Item
@@ -95,3 +96,12 @@ def check_targets_exist(live: Live, changes: Sequence[Change]) -> Iterator[tuple
                 keys = (found[-1] for found in live.items(other.section_at(address)))
                 fix = f"It may be deleted, or disabled and so hidden from this token.{suggestion(address[-1], keys)}"
             yield change, refusal(f"needs {format_address(address)}, which is not live. {fix}")
+
+
+def inside(live: Live, holders: Iterable[Found]) -> list[Found]:
+    """What lies in these objects, with every readable value."""
+    found: list[Found] = []
+    for section in (kind.section_at(holder.address) for holder in holders for kind in children_of(holder.kind)):
+        with suppress(Unsupported):
+            found += live.items(section).values()
+    return live.completed((item, None) for item in found)

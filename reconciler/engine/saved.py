@@ -9,6 +9,8 @@ from typing import Any
 
 from reconciler.base.address import format_address
 from reconciler.base.errors import ReconcilerError
+from reconciler.base.redact import known_variables
+from reconciler.base.variables import protect_values
 from reconciler.base.words import listed
 from reconciler.base.writing import write_private
 from reconciler.coder.server import Server
@@ -17,13 +19,15 @@ from reconciler.config.dump import document
 from reconciler.config.load import load_document
 from reconciler.engine.compare import creation, field_change
 from reconciler.engine.diff import Diff
-from reconciler.engine.freshness import other_server, stale
+from reconciler.engine.freshness import contents, other_server, stale
 from reconciler.engine.observe import Observation, observe
 from reconciler.engine.plan import Options, Plan
 from reconciler.engine.review import review
+from reconciler.kinds.registry import children_of
 from reconciler.resources.change import Change
 from reconciler.resources.item import Declared, Found, Item
 from reconciler.resources.kind import kind_of
+from reconciler.resources.live import Live
 from reconciler.resources.spec import Spec, about, required
 
 MARK = "reconciler plan"
@@ -57,11 +61,14 @@ class SavedPlan(Spec):
     destroy: bool = required("Whether it goes back to Coder's defaults.")
     document: dict[str, Any] = required("The merged configuration.")
     changes: list[SavedChange] = required("What was agreed.")
+    variables: list[str] = about("Those whose values the plan hid, also for its base or another environment.", [])
 
 
-def _digests(item: Item | None) -> dict[str, str]:
+def _digests(live: Live, item: Found | None, *, deleting: bool) -> dict[str, str]:
     """Enough to notice an edit, and too short to give a value away."""
     values = item.values if item else {}
+    if item and deleting and children_of(item.kind):
+        values = values | {"contents": contents(live, item)}
     canonical = {
         name: sorted(v) if item and item.kind.field(name).style == "names" else v for name, v in values.items()
     }
@@ -95,6 +102,7 @@ def save(seen: Observation, plan: Plan) -> SavedPlan:
         server_version=plan.server_version or "",
         user=plan.owner,
         destroy=plan.options.destroy,
+        variables=known_variables(),
         document=document(replace(seen.desired, sections=sections)),
         changes=[
             SavedChange(
@@ -105,7 +113,7 @@ def save(seen: Observation, plan: Plan) -> SavedPlan:
                     for name, f in change.fields.items()
                 },
                 id=change.have.id if change.have else None,
-                digests=_digests(change.have and next(stored)),
+                digests=_digests(seen.live, change.have and next(stored), deleting=not change.want),
             )
             for change in plan.writes
         ],
@@ -149,6 +157,7 @@ def resume(saved: SavedPlan, server: Server) -> tuple[Observation, Plan]:
     """Plans exactly the saved changes against the server as it is now, or says what has changed."""
     if reasons := list(other_server(server, saved.deployment_id, saved.server_version)):
         raise stale(reasons)
+    protect_values(saved.variables, ())
     desired = replace(load_document(saved.document, saved.file), environment=saved.environment)
     if not saved.changes:
         desired = replace(desired, sections={}, absent=[])
@@ -161,16 +170,16 @@ def resume(saved: SavedPlan, server: Server) -> tuple[Observation, Plan]:
     compared = ((have, dict.fromkeys(c.digests)) for c, (_, have) in zip(saved.changes, pairs, strict=True) if have)
     whole = iter(seen.live.completed(compared))
     found = [(c, want, have and next(whole)) for c, (want, have) in zip(saved.changes, pairs, strict=True)]
-    if reasons := [reason for entry in found if (reason := _what_changed(*entry))]:
+    if reasons := [reason for entry in found if (reason := _what_changed(seen.live, *entry))]:
         raise stale(reasons)
     return seen, review(seen, Diff([_rebuild(*entry) for entry in found]))
 
 
-def _what_changed(saved: SavedChange, want: Declared | None, have: Found | None) -> str:
+def _what_changed(live: Live, saved: SavedChange, want: Declared | None, have: Found | None) -> str:
     name = format_address(tuple(saved.address))
     if (have and have.id) != saved.id:
         return f"{name} was {'created' if saved.id is None else 'replaced' if have else 'deleted'} since."
-    digests = _digests(have)
+    digests = _digests(live, have, deleting=not want)
     if edited := [field for field, digest in saved.digests.items() if digests.get(field) != digest]:
         return f"{name} was edited since: {listed(edited)}."
     action = "delete" if not want else "update" if have else "create"

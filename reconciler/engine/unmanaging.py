@@ -21,7 +21,7 @@ def released(base: Base, desired: Desired, scope: Scope) -> Iterator[Released]:
         if not scope.reaches(section) or (kind.parent and section.address[:-1] not in base.declared):
             continue
         if section not in desired.sections and kind.undeclared is Undeclared.DELETED:
-            if known:
+            if any(lineage.address not in base.absent for lineage in known):
                 yield Released(format_address(section.address), _yaml(Desired(sections={section: []})))
             continue
         for lineage in known:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -102,14 +103,16 @@ class Proposer:
         arrived = [name for name in have.values if not kind.applies(name, declared.values)]
         departed = [name for name in declared.values if not kind.applies(name, have.values)]
         fold = Fold(replace(change, fields={}), change.address, declared)
-        try:
-            return self._with(fold, change, have, list(dict.fromkeys([*change.fields, *arrived, *departed])))
-        except Unfoldable:
-            if arrived or departed or not change.fields.keys() <= have.values.keys():
-                raise  # these make sense only together
-        for name in change.fields:
+        names = list(dict.fromkeys([*change.fields, *arrived, *departed]))
+        with suppress(Unfoldable):
+            return self._with(fold, change, have, names)
+        # These make sense only together, and with the field that decides which of them the object has.
+        bound = {*arrived, *departed, *(change.fields.keys() - have.values.keys())}
+        bound |= {name for name in names if name in have.values and _decides(declared, name, have.values[name], bound)}
+        steps = [[name for name in names if name in bound], *([name] for name in names if name not in bound)]
+        for step in filter(None, steps):
             try:
-                fold = self._with(fold, change, have, [name])
+                fold = self._with(fold, change, have, step)
             except Unfoldable as refusal:
                 self.refused.setdefault(change, []).append(str(refusal))
         return fold
@@ -158,6 +161,11 @@ class Proposer:
     def _check_no_secret(self, new: Iterable[Any], old: Iterable[Any]) -> None:
         if what := secret_in(list(new), list(old)):
             raise Unfoldable(f"It holds {what}, which must not be written to a file.")
+
+
+def _decides(item: Declared, name: str, value: Any, others: Iterable[str]) -> bool:
+    applies = item.kind.applies
+    return any(applies(other, item.values | {name: value}) != applies(other, item.values) for other in others)
 
 
 def _order(change: Change) -> tuple[int, int]:

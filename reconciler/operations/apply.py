@@ -13,7 +13,7 @@ from reconciler.config.desired import Desired
 from reconciler.engine.apply import Applier, Outcome
 from reconciler.engine.diff import Diff, check_flags, diff
 from reconciler.engine.findings import by_section
-from reconciler.engine.freshness import edits_since, other_server, stale
+from reconciler.engine.freshness import edits_inside, edits_since, other_server, stale
 from reconciler.engine.hold import hold
 from reconciler.engine.observe import Observation, observe
 from reconciler.engine.plan import Options, Plan
@@ -83,7 +83,7 @@ def _seen_again(seen: Observation, found: Diff, plan: Plan, deployment: str) -> 
     if reasons := list(other_server(now.server, deployment, plan.server_version)):
         raise stale(reasons)
     now.fetch(by_section(plan.writes))
-    edits = concurrently(lambda change: edits_since(now, change, change.before), plan.writes)
+    edits = concurrently(lambda c: edits_since(now, c, c.before) or edits_inside(seen.live, now, c), plan.writes)
     if reasons := [f"{change.name} {edit}." for change, edit in zip(plan.writes, edits, strict=True) if edit]:
         raise stale(reasons)
     seen = replace(seen, live=now)

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,8 +34,14 @@ def history_of(desired: Desired, base: str | Record) -> History:
     if isinstance(base, str):
         return History(base, load_history(desired, base))
     try:
+        applied, *_ = versions = load_history(desired, base.commit)
+        # A run was made from that commit, so if it has neither this name nor this URL, both have changed since.
+        gone = set(applied.environments.values()) - set(desired.environments.values())
+        if base.deployment and not applied.url and len(gone) == 1:
+            desired = replace(desired, url=gone.pop())
+            versions = load_history(desired, base.commit)
         older = {commit: load_commit(desired, commit) for commit in base.older_commits}
-        return History(base.commit, load_history(desired, base.commit), base, older)
+        return History(base.commit, versions, base, older)
     except ReconcilerError as error:
         raise ReconcilerError(f"The record names a commit that cannot be used. {error}\n{_AFRESH}") from None
 

@@ -79,6 +79,12 @@ class Change:
         return reference(self.kind, self.address, self.after)
 
     @property
+    def dropped(self) -> list[str]:
+        """Fields that an update does away with, as a new `auth_type` does with those of the old one."""
+        after = self.after
+        return [name for name in self.before if self.want and not self.kind.applies(name, after)]
+
+    @property
     def only_resends(self) -> bool:
         return self.action == "update" and all(change.resend for change in self.fields.values())
 

@@ -412,7 +412,7 @@ def test_a_project_is_not_deleted_with_an_edit_inside_it(coder, merge, settle):
     address = "organizations.default.projects.Billing"
 
     for file in ({"absent": [address]}, None):
-        assert f"{address}.skills.release was edited in the dashboard" in merge(file, code=2).stdout
+        assert f"{address}.skills.release was made or edited in the dashboard" in merge(file, code=2).stdout
         assert coder.call("GET", skill)["content"].endswith("Then test it.")
 
     if settle == "take back":

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 lazy import shutil
 
 from reconciler.base.errors import ReconcilerError
-from reconciler.base.redact import VARIABLE_PREFIX, known_secrets
+from reconciler.base.redact import known_variables
 from reconciler.base.variables import protect_values
 from reconciler.base.writing import write_private
 from reconciler.config import limits
@@ -65,13 +65,16 @@ def back_up(captured: Captured, plan: Plan) -> Backup:
 
 
 def complete(backup: Backup, captured: Captured, plan: Plan, outcome: Outcome) -> None:
-    """What the run created gets its id. What it never came to create is not the undo's, whoever makes it later."""
-    entries = dict(captured.entries)
-    for change in (change for change in plan.writes if not change.have and change.address in entries):
-        if made := outcome.done.get(change):
-            entries[change.address] = entries[change.address]._replace(id=made.id)
-        elif outcome.status(change) == "not_tried" or change in outcome.without_effect:
-            del entries[change.address]
+    """What the run created gets its id. What it never changed is not the undo's, whoever makes or edits it later."""
+    unmade = (change for change in plan.writes if not change.have and outcome.status(change) == "not_tried")
+    spared = {change.address for change in (*unmade, *outcome.without_effect)}
+    going = {change.address for change in outcome.without_effect if not change.want}
+    ids = {change.address: made.id for change, made in outcome.done.items() if made and not change.have}
+    entries = {
+        address: entry._replace(id=ids.get(address, entry.id))
+        for address, entry in captured.entries.items()
+        if address not in spared and address[:-2] not in going
+    }
     if entries != captured.entries:
         _write(backup.path, plan, entries.values(), captured.withheld)
 
@@ -82,7 +85,7 @@ def _write(path: Path, plan: Plan, entries: Iterable[Entry], withheld: Withheld)
         "name": path.parent.name,
         "url": plan.url,
         "owner": plan.owner,
-        "variables": sorted({name for name in known_secrets().values() if name.startswith(VARIABLE_PREFIX)}),
+        "variables": known_variables(),
         "objects": [{name: part for name, part in e._asdict().items() if part or name == "values"} for e in entries],
         "withheld": withheld.public,
     }

@@ -9,12 +9,11 @@ from typing import Any, NamedTuple
 from reconciler.base import variables
 from reconciler.base.address import Address, format_address
 from reconciler.base.words import listed
-from reconciler.coder.abilities import Unsupported
 from reconciler.engine.compare import texts_of
-from reconciler.engine.export import VariableNames, child_sections
+from reconciler.engine.export import VariableNames
 from reconciler.engine.observe import Observation
 from reconciler.engine.plan import Note, Plan
-from reconciler.engine.references import live_users
+from reconciler.engine.references import inside, live_users
 from reconciler.engine.scope import target_flags
 from reconciler.engine.undo.entry import Entry, Run
 from reconciler.engine.undo.withholding import Withheld
@@ -56,7 +55,8 @@ class _Capture:
     def captured(self) -> Captured:
         deletes = [change for change in self.changes.values() if change.have and not change.want]
         gone = [change.have for change in deletes if change.have]
-        entries = {have.address: self._deleted(have) for have in self._with_contents(gone)}
+        gone = [*self.live.completed((have, None) for have in gone), *inside(self.live, gone)]
+        entries = {have.address: self._deleted(have) for have in gone}
         for have, names in self._touched(deletes):
             entries[have.address] = self._deleted(have) if self._is_made_anew(have) else self._changed(have, names)
         entries |= {change.address: self._created(change) for change in self._removable()}
@@ -68,15 +68,6 @@ class _Capture:
         """Then the update deletes it first, and may get no further."""
         change = self.changes.get(have.address)
         return change is not None and any(not finding.values for finding in change.interim)
-
-    def _with_contents(self, gone: list[Found]) -> list[Found]:
-        inside: list[Found] = []
-        for section in (section for item in gone for section in child_sections(item)):
-            try:
-                inside += self.live.items(section).values()
-            except Unsupported:
-                continue
-        return self.live.completed((item, None) for item in (*gone, *inside))
 
     def _touched(self, deletes: list[Change]) -> Iterator[tuple[Found, list[str]]]:
         """Each object that stays, with the fields that the run writes or that Coder changes along with them."""
@@ -127,7 +118,7 @@ class _Capture:
 
     def _changed(self, have: Found, names: list[str]) -> Entry | None:
         kind, change = have.kind, self.changes.get(have.address)
-        dropped = [name for name in have.values if change and not kind.applies(name, change.after)]
+        dropped = change.dropped if change else []
         if change and (why := self._obstacle(have, dropped)):
             bound = [name for name in (*names, *dropped) if _is_bound_up(change, name)]
             self.lasting.append(Note(have.name, f"{listed(dict.fromkeys(bound))}: {why}"))
