@@ -13,7 +13,7 @@ from reconciler.config.desired import Desired
 from reconciler.engine.plan import Note
 from reconciler.engine.scope import DEFAULT, Scope, key_organizations, open_server, require_matches, spellings
 from reconciler.engine.survey import survey
-from reconciler.kinds.registry import KINDS, children_of
+from reconciler.kinds.registry import KINDS, child_sections
 from reconciler.resources.finding import Sort
 from reconciler.resources.item import Declared, Found, Item
 from reconciler.resources.kind import kind_of
@@ -136,10 +136,6 @@ def import_live(server: Server, targets: Sequence[str]) -> tuple[Desired, list[N
         for text in (*item.remarks, *(f.text for f in kind_of(item).check(item, live) if f.sort is Sort.REFUSAL))
     )
     return result, [*left_out, *odd]
-
-
-def child_sections(item: Item) -> list[Section]:
-    return [kind.section_at(item.address) for kind in children_of(item.kind)]
 
 
 def _unmanaged(item: Found) -> str:

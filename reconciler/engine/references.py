@@ -7,7 +7,7 @@ from reconciler.base.address import Address, format_address
 from reconciler.base.words import listed, suggestion
 from reconciler.coder.abilities import Unsupported
 from reconciler.engine.scope import target_flags
-from reconciler.kinds.registry import children_of, users_of
+from reconciler.kinds.registry import child_sections, users_of
 from reconciler.resources.change import Change
 from reconciler.resources.finding import Finding, note, refusal
 from reconciler.resources.item import Found, Item
@@ -101,7 +101,7 @@ def check_targets_exist(live: Live, changes: Sequence[Change]) -> Iterator[tuple
 def inside(live: Live, holders: Iterable[Found]) -> list[Found]:
     """What lies in these objects, with every readable value."""
     found: list[Found] = []
-    for section in (kind.section_at(holder.address) for holder in holders for kind in children_of(holder.kind)):
+    for section in (section for holder in holders for section in child_sections(holder)):
         with suppress(Unsupported):
             found += live.items(section).values()
     return live.completed((item, None) for item in found)

@@ -23,7 +23,7 @@ from reconciler.engine.freshness import contents, other_server, stale
 from reconciler.engine.observe import Observation, observe
 from reconciler.engine.plan import Options, Plan
 from reconciler.engine.review import review
-from reconciler.kinds.registry import children_of
+from reconciler.kinds.registry import child_sections
 from reconciler.resources.change import Change
 from reconciler.resources.item import Declared, Found, Item
 from reconciler.resources.kind import kind_of
@@ -67,7 +67,7 @@ class SavedPlan(Spec):
 def _digests(live: Live, item: Found | None, *, deleting: bool) -> dict[str, str]:
     """Enough to notice an edit, and too short to give a value away."""
     values = item.values if item else {}
-    if item and deleting and children_of(item.kind):
+    if item and deleting and child_sections(item):
         values = values | {"contents": contents(live, item)}
     canonical = {
         name: sorted(v) if item and item.kind.field(name).style == "names" else v for name, v in values.items()

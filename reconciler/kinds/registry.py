@@ -19,8 +19,9 @@ from reconciler.kinds.providers.kind import PROVIDERS
 from reconciler.kinds.settings import SETTINGS
 from reconciler.kinds.skills import PERSONAL_SKILLS, PROJECT_SKILLS
 from reconciler.kinds.templates import TEMPLATES
+from reconciler.resources.item import Item
 from reconciler.resources.kind import Kind
-from reconciler.resources.shape import Shape
+from reconciler.resources.shape import Section, Shape
 
 KINDS: tuple[Kind, ...] = (
     SYSTEM_PROMPT,
@@ -86,5 +87,5 @@ def users_of(kind: Shape) -> list[Kind]:
     return [other for other in KINDS if other.uses is kind]
 
 
-def children_of(kind: Shape) -> list[Kind]:
-    return [other for other in KINDS if other.parent is kind]
+def child_sections(item: Item) -> list[Section]:
+    return [kind.section_at(item.address) for kind in KINDS if kind.parent is item.kind]
