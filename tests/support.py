@@ -11,6 +11,7 @@ import yaml
 
 ROOT = Path(__file__).parent.parent
 CASES = ROOT / "tests" / "cases"
+RECORD = Path(".git/record.json")
 VERSIONS = ("2.36", "2.37", "2.39")
 EXPERIMENTS = ("chat-advisor", "chat-virtual-desktop")
 
@@ -65,6 +66,11 @@ def example(name):
     shutil.copytree(ROOT / "examples" / name, ".", dirs_exist_ok=True)
     names = dict.fromkeys(re.findall(r"RECONCILER_\w+", Path("coder-agents.yaml").read_text()))
     return {name: f"{index:04}-canary-of-{name[11:].lower()}-{index:04}" for index, name in enumerate(names)}
+
+
+def org(**block):
+    """A file with this block for the default organization."""
+    return {"organizations": {"default": block}}
 
 
 def servers(**blocks):

@@ -9,7 +9,6 @@ import os
 import shutil
 import tempfile
 from contextlib import ExitStack, chdir
-from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, Phase, seed, settings
@@ -18,13 +17,12 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition,
 
 from reconciler.sandbox import Fault, Sandbox
 from tests.dashboard import Dashboard
-from tests.support import commit, keyed, providers, write_data
+from tests.support import RECORD, commit, keyed, providers, write_data
 
 LONG = int(os.environ.get("HISTORIES", "0"))
 SERVERS, MODELS = ("a", "b"), ("m", "n")
 UNMANAGED = "unmanaged"
 ABSENT = ("exists", False)
-RECORD = Path(".git/record.json")
 
 # Each object goes by a letter, which starts every name that it ever has. Values are few, so that they meet by chance.
 FIRST = {

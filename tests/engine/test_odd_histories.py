@@ -13,9 +13,8 @@ from tests.e2e.test_personal_things import project_url
 from tests.e2e.test_skills import PLATFORM, SKILLS, text
 from tests.e2e.test_skills import stored as stored_skills
 from tests.engine.test_races import during_a_wait
-from tests.support import commit, keyed, providers, servers, undo_command, write_data
+from tests.support import RECORD, commit, keyed, org, providers, servers, undo_command, write_data
 
-RECORD = Path(".git/record.json")
 OLD, NEW = "sk-the-first-secret-000001", "sk-the-other-secret-000002"
 BY_HAND = text(body="Fixed by hand.")
 
@@ -27,21 +26,6 @@ def coder(start, monkeypatch):
     coder = start("main", organizations=["payments"])
     coder.box.add_group("default", "research", ["member"])
     return coder
-
-
-@pytest.fixture
-def merge(coder, run):
-    def merge(file, *flags, code=0):
-        if file is not None:
-            write_data(file)
-            commit()
-        return run("apply", "--auto-approve", "--record", RECORD, *flags, code=code)
-
-    return merge
-
-
-def org(**block):
-    return {"organizations": {"default": block}}
 
 
 def skills(**blocks):

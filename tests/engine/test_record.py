@@ -6,10 +6,22 @@ from pathlib import Path
 import pytest
 
 from reconciler.sandbox import Fault
-from tests.support import actions, combined, commit, edit, git, keyed, models, providers, servers, write, write_data
+from tests.support import (
+    RECORD,
+    actions,
+    combined,
+    commit,
+    edit,
+    git,
+    keyed,
+    models,
+    providers,
+    servers,
+    write,
+    write_data,
+)
 
 SERVERS = "organizations.default.mcp_servers"
-RECORD = Path(".git/record.json")
 OLD, NEW = "sk-the-first-secret-000001", "sk-the-other-secret-000002"
 BEDROCK = {"type": "bedrock", "settings": {"region": "us-east-1", "model": "big", "small_fast_model": "small"}}
 VARIABLE = "${RECONCILER_KEY}"
@@ -20,19 +32,6 @@ def coder(start, monkeypatch):
     monkeypatch.setenv("APPLY_RECORD_KEY", "k" * 32)
     monkeypatch.setenv("RECONCILER_KEY", OLD)
     return start()
-
-
-@pytest.fixture
-def merge(coder, run):
-    def merge(file, *flags, code=0, key=None):
-        if file is not None:
-            write_data(file)
-            commit()
-        return run(
-            "apply", "--auto-approve", "--record", RECORD, *flags, code=code, env=key and {"RECONCILER_KEY": key}
-        )
-
-    return merge
 
 
 def described(coder):

@@ -8,9 +8,8 @@ from reconciler.sandbox import Fault
 from tests.e2e.test_personal_things import project_url
 from tests.e2e.test_skills import text
 from tests.engine.test_races import during_a_wait
-from tests.support import commit, keyed, servers, spawn, undo_command, write_data
+from tests.support import RECORD, commit, keyed, org, servers, spawn, undo_command, write_data
 
-RECORD = Path(".git/record.json")
 OLD, NEW = "sk-the-first-secret-000001", "sk-the-other-secret-000002"
 WIKI = {"url": "https://wiki.example.com/mcp"}
 
@@ -20,21 +19,6 @@ def coder(start, monkeypatch):
     monkeypatch.setenv("APPLY_RECORD_KEY", "k" * 32)
     monkeypatch.setenv("RECONCILER_KEY", OLD)
     return start("main", organizations=["payments"])
-
-
-@pytest.fixture
-def merge(coder, run):
-    def merge(file, *flags, code=0):
-        if file is not None:
-            write_data(file)
-            commit()
-        return run("apply", "--auto-approve", "--record", RECORD, *flags, code=code)
-
-    return merge
-
-
-def org(**block):
-    return {"organizations": {"default": block}}
 
 
 def teams(baseline, **organizations):
