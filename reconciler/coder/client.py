@@ -2,7 +2,6 @@
 
 import json
 import os
-import ssl
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -10,6 +9,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any, Self
 from urllib.parse import quote, urlsplit
+lazy import ssl
 lazy from email.utils import mktime_tz, parsedate_tz
 lazy from urllib.request import getproxies, proxy_bypass
 
@@ -17,9 +17,10 @@ from reconciler import __version__
 from reconciler.base.errors import CoderError, NoAnswer, ReconcilerError
 from reconciler.base.terminal import say
 from reconciler.coder import AUTHCHECK, USER_AGENT
+from reconciler.coder.answers import Answer
 from reconciler.coder.credentials import UNPROXIED_HOSTS, Credentials
 from reconciler.coder.failures import explain_answer, explain_silence
-from reconciler.coder.wire import Answer, Silence, Wire, new_wire
+from reconciler.coder.wire import Silence, Wire, new_wire
 
 PAUSES = (0.25, 0.75, 2.0)
 RATE_LIMIT_WAITS = 5
@@ -172,9 +173,9 @@ def _proxy(url: str) -> str | None:
     return proxy if "://" in proxy else f"http://{proxy}"
 
 
-def _tls_context(url: str) -> ssl.SSLContext:
+def _tls_context(url: str) -> ssl.SSLContext | None:
     if url.startswith("http://"):
-        return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # never used, so it need not load any certificate
+        return None
     authority, certificate, key = (os.environ.get(f"CODER_CLIENT_TLS_{part}_FILE") for part in ("CA", "CERT", "KEY"))
     if bool(certificate) != bool(key):
         raise ReconcilerError("Set both CODER_CLIENT_TLS_CERT_FILE and CODER_CLIENT_TLS_KEY_FILE, or neither.")

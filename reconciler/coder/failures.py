@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from reconciler.base.redact import redact
-from reconciler.coder.wire import Answer, Silence
+from reconciler.coder.answers import Answer
+from reconciler.coder.wire import Silence
 
 _MOST = 600
 _FIXES = {

@@ -3,31 +3,22 @@
 A cookie would outrank the token.
 """
 
-import http.client
-import selectors
-import ssl
+import socket
 import time
-import zlib
 from collections.abc import Sequence
-from contextlib import closing, suppress
-from typing import NamedTuple
+from contextlib import closing
 from urllib.parse import urlsplit
+lazy import ssl
 
 lazy import httpx
 
 from reconciler.base.errors import ReconcilerError
+from reconciler.coder.answers import Answer, Garbled, read_answer
 
 # Servers and load balancers close idle connections, and a write that meets the close cannot be told from a lost one.
 LONGEST_IDLE = 5.0
 
 type Headers = Sequence[tuple[str, str]]
-
-
-class Answer(NamedTuple):
-    status: int
-    headers: dict[str, str]
-    """By their names in lower case."""
-    content: bytes
 
 
 class Silence(Exception):
@@ -47,70 +38,80 @@ def _is_tls_error(error: BaseException | None) -> bool:
 
 
 class Direct:
-    """By the standard library, which loads in a quarter of httpx's time and spends a third of it on a request."""
+    """A socket and a parser in C. httpx and `http.client` take several times as long to load, and for each request."""
 
-    def __init__(self, url: str, headers: Headers, tls: ssl.SSLContext) -> None:
+    def __init__(self, url: str, headers: Headers, tls: ssl.SSLContext | None) -> None:
         parts = urlsplit(url)
-        self._prefix = parts.path
-        self._headers = http.client.HTTPMessage()  # unlike a dict, it can hold a name twice
-        for name, value in headers:
-            self._headers[name] = value
-        self._http = (
-            http.client.HTTPSConnection(parts.netloc, context=tls)
-            if parts.scheme == "https"
-            else http.client.HTTPConnection(parts.netloc)
-        )
+        # As text, the host's name would load the tables for those that are not ASCII.
+        self._host, self._port = str(parts.hostname).encode(), parts.port or (443 if tls else 80)
+        self._prefix, self._tls = parts.path, tls
+        host = [] if any(name.lower() == "host" for name, _ in headers) else [("Host", parts.netloc)]
+        self._headers = "".join(f"{name}: {value}\r\n" for name, value in (*host, *headers))
+        self._socket: socket.socket | None = None
         self._used_at = 0.0
 
     def exchange(self, method: str, path: str, content: bytes | None, timeout: float) -> Answer:
+        length = "" if method == "GET" else f"Content-Length: {len(content or b'')}\r\n"
+        head = f"{method} {self._prefix}{path} HTTP/1.1\r\n{self._headers}{length}\r\n"
         unsent = True
         try:
-            self._connect(timeout)
+            connection = self._connect(timeout)
             unsent = False
-            # A server may refuse a large body and hang up before its end. Its answer can still be read.
-            with suppress(ConnectionError, ssl.SSLEOFError):
-                self._http.request(method, self._prefix + path, content, self._headers)  # type: ignore[arg-type]
-            return self._read()
-        except (OSError, UnicodeError, http.client.HTTPException, zlib.error) as error:
+            _send(connection, head.encode() + (content or b""))
+            answer, reusable = read_answer(connection)
+        except (OSError, Garbled) as error:
             self.close()
             raise Silence(error, unsent=unsent, timed_out=isinstance(error, TimeoutError)) from error
+        self._used_at = time.monotonic()
+        if not reusable:
+            self.close()
+        return answer
 
     def close(self) -> None:
-        self._http.close()
+        if self._socket:
+            self._socket.close()
+        self._socket = None
 
-    def _connect(self, timeout: float) -> None:
-        if self._http.sock and (time.monotonic() - self._used_at > LONGEST_IDLE or self._hung_up()):
+    def _connect(self, timeout: float) -> socket.socket:
+        if self._socket and (time.monotonic() - self._used_at > LONGEST_IDLE or _hung_up(self._socket)):
             self.close()
-        if not self._http.sock:
-            self._http.timeout = timeout
-            self._http.connect()
-        elif self._http.sock.gettimeout() != timeout:
-            self._http.sock.settimeout(timeout)
+        if not self._socket:
+            self._socket = socket.create_connection((self._host, self._port), timeout)  # type: ignore[arg-type]
+            self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+            if self._tls:
+                self._socket = self._tls.wrap_socket(self._socket, server_hostname=self._host)
+        self._socket.settimeout(timeout)
+        return self._socket
 
-    def _hung_up(self) -> bool:
-        """An idle connection has something to read only when the server has closed it."""
-        with selectors.DefaultSelector() as selector:
-            selector.register(self._http.sock, selectors.EVENT_READ)
-            return bool(selector.select(0))
 
-    def _read(self) -> Answer:
-        with self._http.getresponse() as response:
-            if response.status < 200:  # the real answer is still to come, and the next request would get it
-                raise http.client.HTTPException(f"an interim answer, {response.status}")
-            content = response.read()
-        self._used_at = time.monotonic()
-        headers = {name.lower(): value for name, value in response.headers.raw_items()}
-        if content and headers.get("content-encoding", "").lower() == "gzip":
-            content = zlib.decompress(content, wbits=16 + zlib.MAX_WBITS)
-        return Answer(response.status, headers, content)
+def _send(connection: socket.socket, request: bytes) -> None:
+    try:
+        connection.sendall(request)
+    except OSError as error:
+        # A server may refuse a large body and hang up before its end. Its answer can still be read.
+        if not isinstance(error, ConnectionError | ssl.SSLEOFError):
+            raise
+
+
+def _hung_up(idle: socket.socket) -> bool:
+    """An idle connection has something to read only when the server has closed it."""
+    idle.settimeout(0)
+    try:
+        idle.recv(1)
+    except BlockingIOError:
+        return False
+    except OSError as error:
+        return not isinstance(error, ssl.SSLWantReadError)
+    return True
 
 
 class Routed:
-    """By httpx, for what the standard library lacks: proxies, also over TLS, and today's rules for non-ASCII hosts."""
+    """By httpx, for what takes more than a socket: proxies, also over TLS, and the rules for non-ASCII hosts."""
 
-    def __init__(self, url: str, headers: Headers, tls: ssl.SSLContext, proxy: str | None) -> None:
+    def __init__(self, url: str, headers: Headers, tls: ssl.SSLContext | None, proxy: str | None) -> None:
         self._url, self._headers = url, headers
         limits = httpx.Limits(keepalive_expiry=LONGEST_IDLE)
+        tls = tls or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # never used, so it need not load any certificate
         try:
             self._transport = httpx.HTTPTransport(verify=tls, proxy=proxy, limits=limits)
         except ValueError, ImportError, httpx.InvalidURL:  # its message would quote the proxy's user
@@ -136,5 +137,5 @@ class Routed:
 type Wire = Direct | Routed
 
 
-def new_wire(url: str, headers: Headers, tls: ssl.SSLContext, proxy: str | None) -> Wire:
+def new_wire(url: str, headers: Headers, tls: ssl.SSLContext | None, proxy: str | None) -> Wire:
     return Direct(url, headers, tls) if url.isascii() and not proxy else Routed(url, headers, tls, proxy)

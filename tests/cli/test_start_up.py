@@ -23,7 +23,14 @@ def test_a_command_imports_only_what_it_uses(start):
     assert imported_by("--help").isdisjoint({"yaml", "pydantic_core", "httpx", *optional})
     assert imported_by("validate").isdisjoint({"httpx", "pydantic", "pydantic_core.core_schema", *optional})
     assert imported_by("plan").isdisjoint(
-        {"httpx", "reconciler.engine.apply", "reconciler.engine.record", "reconciler.config.history", *optional}
+        {
+            "httpx",
+            "email",
+            "reconciler.engine.apply",
+            "reconciler.engine.record",
+            "reconciler.config.history",
+            *optional,
+        }
     )
 
 
