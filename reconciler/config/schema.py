@@ -12,7 +12,7 @@ from reconciler.config.rule_spec import RULES, Rule
 from reconciler.config.stacks import BASELINES, EXTENDS, FILE, VARIABLES
 from reconciler.kinds.registry import KINDS, ROOT, Level
 from reconciler.resources.shape import VALUE
-from reconciler.resources.spec import Spec, schema_of
+from reconciler.resources.spec import Spec, whole_schema
 
 SCHEMA_FILE = "coder-agents.schema.json"
 SCHEMA_LINE = f"yaml-language-server: $schema={SCHEMA_FILE}"
@@ -84,7 +84,7 @@ class _Generator(GenerateJsonSchema):
 
 def json_schema() -> str:
     specs: list[type[Spec]] = [*dict.fromkeys(kind.spec for kind in KINDS), CaseSpec, Rule]
-    inputs: Any = [(spec, "validation", schema_of(spec)) for spec in specs]
+    inputs: Any = [(spec, "validation", whole_schema(spec)) for spec in specs]
     models: dict[str, Schema] = {
         str(name): model for name, model in _Generator().generate_definitions(inputs)[1].items()
     }

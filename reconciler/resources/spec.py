@@ -7,7 +7,6 @@ pydantic's core does the validating, and pydantic makes the JSON Schema from the
 `BaseModel`, since loading that and defining the classes took a third of a small run.
 """
 
-import copy
 from collections.abc import Callable, Mapping
 from types import NoneType, UnionType
 from typing import (
@@ -37,6 +36,8 @@ type Schema = dict[str, Any]
 """One of `pydantic_core.core_schema`'s."""
 type Step = Callable[[Schema], Schema]
 """What `Annotated` may add to a type."""
+type Nested = Callable[[type[Spec]], Schema]
+"""Describes a block that lies in another."""
 
 
 class SpecField(NamedTuple):
@@ -62,16 +63,19 @@ class Spec:
     hints: ClassVar[Mapping[str, str]] = {}
     """What to do about a key that does not belong here, where the nearest name would not say."""
     spec_fields: ClassVar[Mapping[str, SpecField]] = {}
+    _defaults: ClassVar[dict[str, Any]]
+    _mutable: ClassVar[list[str]]
 
     @override
     def __init_subclass__(cls) -> None:
         own = {name: value for name, value in vars(cls).items() if isinstance(value, SpecField)}
         cls.spec_fields = {**cls.spec_fields, **{name: f._replace(key=f.key or name) for name, f in own.items()}}
+        cls._defaults = {name: field.default for name, field in cls.spec_fields.items()}
+        cls._mutable = [name for name, default in cls._defaults.items() if isinstance(default, list | dict)]
 
     def __init__(self, **values: Any) -> None:
         self.given = values.keys()
-        for name, field in self.spec_fields.items():
-            setattr(self, name, values[name] if name in values else copy.copy(field.default))
+        self.__dict__ = self._defaults | {name: self._defaults[name].copy() for name in self._mutable} | values
         self.verify()
 
     @override
@@ -86,7 +90,7 @@ class Spec:
         """Raises pydantic's ValidationError, with every problem."""
         if cls not in _validators:
             import_lightly("pydantic_core")  # it imports `core_schema`, a sixth of a small run, for annotations alone
-            _validators[cls] = SchemaValidator(cast(Any, schema_of(cls)))
+            _validators[cls] = SchemaValidator(cast(Any, _block_schema(cls, _on_first_use)))
         spec: Self = _validators[cls].validate_python(data)
         return spec
 
@@ -105,34 +109,43 @@ def type_of(spec: type[Spec], name: str) -> Any:
     return next(own[name] for base in spec.__mro__ if name in (own := getattr(base, "__annotations__", {})))
 
 
-def schema_of(annotation: Any) -> Schema:
+def whole_schema(spec: type[Spec]) -> Schema:
+    return _block_schema(spec, whole_schema)
+
+
+def _on_first_use(spec: type[Spec]) -> Schema:
+    """Most files use few of the blocks that a model may hold. The core adds the outer path to the inner errors."""
+    return {"type": "function-plain", "function": {"type": "no-info", "function": spec.parse}}
+
+
+def _schema_of(annotation: Any, nested: Nested) -> Schema:
     origin, arguments = get_origin(annotation), get_args(annotation)
     if isinstance(annotation, TypeAliasType):
-        return schema_of(annotation.__value__)
+        return _schema_of(annotation.__value__, nested)
     if origin is Annotated:
-        schema = schema_of(arguments[0])
+        schema = _schema_of(arguments[0], nested)
         for step in arguments[1:]:
             schema = step(schema)
         return schema
     if origin is UnionType:
         [inner] = set(arguments) - {NoneType}
-        return {"type": "nullable", "schema": schema_of(inner)}
+        return {"type": "nullable", "schema": _schema_of(inner, nested)}
     if origin is Literal:
         return {"type": "literal", "expected": list(arguments)}
     if origin is list:
-        return {"type": "list", "items_schema": schema_of(arguments[0])}
+        return {"type": "list", "items_schema": _schema_of(arguments[0], nested)}
     if origin is dict:
-        return {"type": "dict", "keys_schema": {"type": "str"}, "values_schema": schema_of(arguments[1])}
+        return {"type": "dict", "keys_schema": {"type": "str"}, "values_schema": _schema_of(arguments[1], nested)}
     if issubclass(annotation, Spec):
-        return _block_schema(annotation)
+        return nested(annotation)
     return {"type": annotation.__name__.lower()} | ({"allow_inf_nan": False} if annotation is float else {})
 
 
-def _block_schema(spec: type[Spec]) -> Schema:
+def _block_schema(spec: type[Spec], nested: Nested) -> Schema:
     fields = {}
     for name, (key, default, description, limits) in spec.spec_fields.items():
         notes = {"description": description} | ({} if default in (None, REQUIRED) else {"default": default})
-        schema = limited(**limits)(schema_of(type_of(spec, name)))
+        schema = limited(**limits)(_schema_of(type_of(spec, name), nested))
         field = {"type": "typed-dict-field", "schema": schema, "required": default is REQUIRED, "validation_alias": key}
         fields[name] = described(**notes)(field)
     block = {"type": "typed-dict", "fields": fields, "extra_behavior": "forbid"}
