@@ -11,20 +11,21 @@ _URL = re.compile(r"((?:[A-Za-z][A-Za-z0-9+.-]*:)?//|)(?:([^/?#]*)@)?([^/?#]*)([
 URL_IN_TEXT = r"//(?<=\w://)[^\s\"'<>`]*[^\s\"'<>`.,;:)\]]"
 SHORTEST_TOKEN = 16
 
-# Each pattern starts with a literal, which `re` finds far faster than it tries alternatives.
-_PATTERNS = (
-    ("a GitHub token", r"gh[pousr]_[A-Za-z0-9]{36,}"),
-    ("a GitHub token", r"github_pat_[A-Za-z0-9_]{50,}"),
-    ("a GitLab token", r"glpat-[\w-]{20,}"),
-    ("an API key", r"sk-(?<![\w-]sk-)(?:(?:ant|proj|or|svcacct)-[\w-]{24,}|[A-Za-z0-9]{32,})"),
-    ("a Stripe key", r"k_live_(?<=[sr]k_live_)[A-Za-z0-9]{20,}"),
-    ("a Slack token", r"xox[abeprs]-[0-9][A-Za-z0-9-]{20,}"),
-    ("an AWS access key", r"AKIA[A-Z2-7]{16}\b"),
-    ("a Google API key", r"AIza[\w-]{35}"),
-    ("an npm token", r"npm_[A-Za-z0-9]{36}"),
+# What each is, how it starts, and a pattern for the rest. Most texts hold no such start, and need no pattern compiled.
+_FORMS = (
+    ("a GitHub token", "gh", r"[pousr]_[A-Za-z0-9]{36,}"),
+    ("a GitHub token", "github_pat_", r"[A-Za-z0-9_]{50,}"),
+    ("a GitLab token", "glpat-", r"[\w-]{20,}"),
+    ("an API key", "sk-", r"(?<![\w-]sk-)(?:(?:ant|proj|or|svcacct)-[\w-]{24,}|[A-Za-z0-9]{32,})"),
+    ("a Stripe key", "k_live_", r"(?<=[sr]k_live_)[A-Za-z0-9]{20,}"),
+    ("a Slack token", "xox", r"[abeprs]-[0-9][A-Za-z0-9-]{20,}"),
+    ("an AWS access key", "AKIA", r"[A-Z2-7]{16}\b"),
+    ("a Google API key", "AIza", r"[\w-]{35}"),
+    ("an npm token", "npm_", r"[A-Za-z0-9]{36}"),
     (
         "a private key",
-        r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:\s|\\n){1,20}[A-Za-z0-9+/]{40}(?:[\w+/=\s]|\\n)*",
+        "-----BEGIN ",
+        r"[A-Z ]{0,20}PRIVATE KEY-----(?:\s|\\n){1,20}[A-Za-z0-9+/]{40}(?:[\w+/=\s]|\\n)*",
     ),
 )
 _SECRET_NAME = r"(?i)(token|secret|passw(or)?d|(?<![a-z])(pat|key|pass|auth)|apikey|authorization|cookie)$"
@@ -57,8 +58,8 @@ class Span(NamedTuple):
 
 def credentials_by_form(text: str) -> Iterator[tuple[str, re.Match[str]]]:
     """Those whose form gives them away, each with what it is."""
-    for kind, pattern in _PATTERNS:
-        for found in re.finditer(pattern, text):
+    for kind, start, rest in _FORMS:
+        for found in re.finditer(start + rest, text) if start in text else ():
             if not re.search(_PLACEHOLDER, found[0]):
                 yield kind, found
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import cache
 from typing import Any, NotRequired, TypedDict, cast
 from urllib.parse import quote
 
@@ -32,6 +33,7 @@ class BuildInfo(TypedDict):
     deployment_id: NotRequired[str]
 
 
+@cache
 def segment(text: str) -> str:
     """Text as one segment of a URL's path."""
     return quote(text, safe="").replace(".", "%2E")

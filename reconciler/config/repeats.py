@@ -8,6 +8,7 @@ from reconciler.base.errors import Place, Problem
 from reconciler.base.words import count
 
 _LEADING = re.compile(rf"{ORGANIZATIONS}\.([A-Za-z0-9-]+)(?=\.|\Z)")
+_ANYWHERE = rf"(?<![\w.-]){ORGANIZATIONS}\.[\w-]+"
 
 
 def organization_in(address: str) -> str:
@@ -18,8 +19,8 @@ def organization_in(address: str) -> str:
 
 def generalised(text: str, organization: str, stand_in: str = "*") -> str:
     """With another name for the organization in each address."""
-    pattern = rf"(?<![\w.-]){ORGANIZATIONS}\.{re.escape(organization)}(?![\w-])"
-    return re.sub(pattern, f"{ORGANIZATIONS}.{stand_in}", text) if organization else text
+    own, general = f"{ORGANIZATIONS}.{organization}", f"{ORGANIZATIONS}.{stand_in}"
+    return re.sub(_ANYWHERE, lambda found: general if found[0] == own else found[0], text) if own in text else text
 
 
 def once_each(problems: Iterable[Problem]) -> list[Problem]:

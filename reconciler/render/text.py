@@ -1,7 +1,7 @@
 """For a terminal or a log."""
 
 from collections.abc import Iterable, Iterator
-from textwrap import wrap
+lazy from textwrap import wrap
 
 import click
 
@@ -52,9 +52,8 @@ class Text:
         title = f"{shown.sign} {shown.name}"
         gap = " " * max(3, _REMARK_COLUMN - len(title)) if shown.remark else ""
         heading = self._style(title, _COLOURS[shown.sign], bold=True) + gap + self._style(shown.remark, dim=True)
-        repeated = shown.where and previous and previous.where == shown.where
-        where = ["in the same organizations as above"] if repeated else wrap(shown.where, 110, break_on_hyphens=False)
-        body = [self._style(line, dim=True) for line in where]
+        where = "in the same organizations as above" if previous and previous.where == shown.where else shown.where
+        body = [self._style(line, dim=True) for line in wrap(where, 110, break_on_hyphens=False)] if shown.where else []
         body += (text for line in shown.lines for text in self._line(line))
         return [heading, *(f"    {text}" for text in body)]
 
