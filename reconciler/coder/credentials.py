@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 lazy import csv
@@ -17,11 +17,11 @@ from reconciler.base.redact import SESSION_VARIABLE, looks_like_key, protect
 UNPROXIED_HOSTS = ("localhost", "127.0.0.1", "::1")
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)  # a repr would show the token
 class Credentials:
     url: str
-    token: str = field(repr=False)
-    headers: tuple[tuple[str, str], ...] = field(default=(), repr=False)
+    token: str
+    headers: tuple[tuple[str, str], ...] = ()
 
 
 def normal_url(text: str) -> str:

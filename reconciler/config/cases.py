@@ -1,9 +1,8 @@
 """The `tests` section: questions for `reconciler test` to ask, and what the answers must be like."""
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field
 from functools import cache
-from typing import Annotated, Any, ClassVar, override
+from typing import Annotated, Any, ClassVar, NamedTuple, override
 
 lazy from pydantic_core import SchemaError, SchemaValidator, ValidationError, core_schema
 
@@ -103,11 +102,10 @@ class CaseSpec(Spec):
             raise ValueError("`never_calls` forbids a call that `calls` requires, so it can never pass.")
 
 
-@dataclass(frozen=True)
-class Case:
+class Case(NamedTuple):
     name: str
     spec: CaseSpec
-    place: Place | None = field(default=None, compare=False)
+    place: Place | None
 
     @property
     def address(self) -> Address:

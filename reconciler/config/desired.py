@@ -19,7 +19,7 @@ NOTHING_YET = "0" * 40
 """The commit before the first."""
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Desired:
     name: str = DEFAULT_FILE
     environment: str | None = None
@@ -36,7 +36,7 @@ class Desired:
     """The URL of each that the file has, by name."""
     steered: dict[Address, frozenset[str]] = field(default_factory=dict)
     """For an object that can hold a secret: its names and URLs that a team's file decides."""
-    sources: dict[str, bytes] = field(default_factory=dict, repr=False)
+    sources: dict[str, bytes] = field(default_factory=dict)
     """Every file that was read."""
     commit: str = ""
     """For a base: the commit that it is from."""

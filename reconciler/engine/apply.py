@@ -31,7 +31,7 @@ CONFLICT = 409
 REFUSED = (400, 403, 404, CONFLICT, 413, 422)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Outcome:
     changes: Sequence[Change]
     done: dict[Change, Found | None] = field(default_factory=dict)

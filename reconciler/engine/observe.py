@@ -41,7 +41,7 @@ class Pair(NamedTuple):
         return item.address
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Observation:
     desired: Desired
     options: Options

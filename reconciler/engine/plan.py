@@ -45,7 +45,7 @@ class Released(NamedTuple):
     removal: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Plan:
     file: str
     environment: str | None = None

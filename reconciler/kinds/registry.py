@@ -47,7 +47,7 @@ KINDS: tuple[Kind, ...] = (
 )
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Level:
     """One level of the file. The child `*` stands for any key."""
 

@@ -31,7 +31,8 @@ EVERYTHING = """
 def test_a_case_survives_a_saved_plan_and_fits_the_schema(run):
     desired = load(write(EVERYTHING))
     assert desired.tests[0].spec.says == ["3.10", "yes"]
-    assert load_document(json.loads(json.dumps(document(desired))), "saved").tests == desired.tests
+    saved = load_document(json.loads(json.dumps(document(desired))), "saved")
+    assert saved.tests == [case._replace(place=None) for case in desired.tests]
     schema = json.loads(run("schema").stdout)
     jsonschema.validate(document(desired), schema)
     jsonschema.validate({"version": 1, "tests": {"a": {"ask": "Hi", "never_calls": ["execute"]}}}, schema)
