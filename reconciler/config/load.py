@@ -22,7 +22,7 @@ from reconciler.config.files import Files
 from reconciler.config.layers import compose, environments_of, read_main, urls_of
 from reconciler.config.repeats import once_each
 from reconciler.config.rule_spec import read_rules
-from reconciler.kinds.registry import KINDS, kind_at
+from reconciler.kinds.registry import all_kinds, kind_at
 from reconciler.resources.kind import kind_of
 from reconciler.resources.shape import Undeclared
 from reconciler.yaml_text.reader import Map, place_of
@@ -152,10 +152,10 @@ def _read_unmanaged(desired: Desired, document: dict[str, Any]) -> Iterator[Prob
         address = () if "*" in text else parse_address(text)
         if (kind := kind_at(address)) and not kind.naming.may_be_live(address[-1]):
             yield Problem(f'unmanaged: {text} is an alias, which Coder does not know. Write "provider/model".', place)
-        elif any(pattern.fit(kind.path) for kind in KINDS):
+        elif any(pattern.fit(kind.path) for kind in all_kinds()):
             desired.unmanaged.append(text)
         else:
-            near = suggestion(text, (".".join(kind.path) for kind in KINDS))
+            near = suggestion(text, (".".join(kind.path) for kind in all_kinds()))
             yield Problem(f"unmanaged: {text} can match nothing.{near}", place)
     unmanaged = Patterns(desired.unmanaged)
     for item in desired.items() if unmanaged else ():

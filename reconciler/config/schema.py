@@ -10,7 +10,7 @@ from reconciler.config.cases import TESTS, CaseSpec
 from reconciler.config.desired import FORMAT_VERSION
 from reconciler.config.rule_spec import RULES, Rule
 from reconciler.config.stacks import BASELINES, EXTENDS, FILE, VARIABLES
-from reconciler.kinds.registry import KINDS, ROOT, Level
+from reconciler.kinds.registry import ROOT, Level, all_kinds
 from reconciler.resources.shape import VALUE
 from reconciler.resources.spec import Spec, whole_schema
 
@@ -83,7 +83,7 @@ class _Generator(GenerateJsonSchema):
 
 
 def json_schema() -> str:
-    specs: list[type[Spec]] = [*dict.fromkeys(kind.spec for kind in KINDS), CaseSpec, Rule]
+    specs: list[type[Spec]] = [*dict.fromkeys(kind.spec for kind in all_kinds()), CaseSpec, Rule]
     inputs: Any = [(spec, "validation", whole_schema(spec)) for spec in specs]
     models: dict[str, Schema] = {
         str(name): model for name, model in _Generator().generate_definitions(inputs)[1].items()

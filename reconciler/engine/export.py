@@ -13,7 +13,7 @@ from reconciler.config.desired import Desired
 from reconciler.engine.plan import Note
 from reconciler.engine.scope import DEFAULT, Scope, key_organizations, open_server, require_matches, spellings
 from reconciler.engine.survey import survey
-from reconciler.kinds.registry import KINDS, child_sections
+from reconciler.kinds.registry import all_kinds, child_sections
 from reconciler.resources.finding import Sort
 from reconciler.resources.item import Declared, Found, Item
 from reconciler.resources.kind import kind_of
@@ -88,7 +88,7 @@ class Exporter:
 def import_live(server: Server, targets: Sequence[str]) -> tuple[Desired, list[Note]]:
     """The deployment's configuration, and what is odd about it. A person's own things come only by name."""
     aimed = Patterns(targets)
-    kinds = [kind for kind in KINDS if (not aimed or aimed.fit(kind.path)) and (targets or not kind.personal)]
+    kinds = [kind for kind in all_kinds() if (not aimed or aimed.fit(kind.path)) and (targets or not kind.personal)]
     kinds += {kind.parent for kind in kinds if kind.parent and kind.parent not in kinds}
     organizations = key_organizations(open_server(server, kinds), Desired())
     scope = Scope(targets, (), spellings(organizations))

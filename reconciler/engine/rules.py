@@ -11,7 +11,7 @@ from reconciler.config.desired import Desired
 from reconciler.engine.observe import Observation
 from reconciler.engine.plan import Note, Plan
 from reconciler.engine.survey import survey
-from reconciler.kinds.registry import KINDS
+from reconciler.kinds.registry import all_kinds
 from reconciler.resources.item import Found
 from reconciler.resources.kind import kind_of
 from reconciler.resources.live import Live
@@ -82,7 +82,7 @@ def _sections(seen: Observation) -> list[Section]:
     """Also those that the file leaves out, or a team could escape by leaving one out. Not a person's own."""
     everywhere = (
         kind.section_at((ORGANIZATIONS, key))
-        for kind in KINDS
+        for kind in all_kinds()
         if not (kind.personal or kind.parent)
         for key in (_organizations(seen) if kind.path[0] == ORGANIZATIONS else [""])
     )

@@ -20,6 +20,7 @@ def test_a_command_imports_only_what_it_uses(start):
     start()
     example("minimal")
     optional = {"jinja2", "rapidfuzz", "markdown_it", "mcp", "reconciler.sandbox", "reconciler.lint"}
+    optional |= {"reconciler.kinds.settings", "reconciler.kinds.budgets", "reconciler.kinds.projects", "decimal"}
     assert imported_by("--help").isdisjoint({"yaml", "pydantic_core", "httpx", *optional})
     assert imported_by("validate").isdisjoint({"httpx", "pydantic", "pydantic_core.core_schema", *optional})
     assert imported_by("plan").isdisjoint(

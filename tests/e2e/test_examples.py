@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from reconciler.config.load import load
-from reconciler.kinds.registry import KINDS
+from reconciler.kinds.registry import all_kinds
 from tests.support import ROOT, actions, edit, example
 
 PERSONAL = ["--target", "*", "--target", "personal_skills", "--target", "organizations.*.projects"]
@@ -50,7 +50,7 @@ def test_every_kind_is_applied_and_imported_again(start, run):
     start()
     secrets = example("every-kind")
     declared = [item for name in ("coder-agents.yaml", "newer.yaml") for item in load(Path(name)).items()]
-    assert {type(item.kind) for item in declared} == {type(kind) for kind in KINDS}
+    assert {type(item.kind) for item in declared} == {type(kind) for kind in all_kinds()}
     run("apply", "--auto-approve", env=secrets)
     assert actions(run("plan", "--format", "json", env=secrets)) == {}
 

@@ -12,7 +12,7 @@ from reconciler.coder.server import Row
 from reconciler.kinds.access import ACCESS, AccessSpec
 from reconciler.kinds.checks import knock_on
 from reconciler.kinds.enabling import enabled_meanwhile, review_enabling
-from reconciler.kinds.models import cost, fit, model_config
+from reconciler.kinds.models import fit, model_config
 from reconciler.kinds.models.model_config import CONFIG
 from reconciler.kinds.models.model_config_spec import FreeForm, ModelConfig
 from reconciler.kinds.models.naming import ByProviderAndModel
@@ -29,6 +29,7 @@ from reconciler.resources.live import Live
 from reconciler.resources.outlook import Outlook
 from reconciler.resources.shape import VALUE, Section, Values
 from reconciler.resources.spec import Int64, Spec, Trimmed, about, required
+lazy from reconciler.kinds.models.cost import how_to_move
 
 _RANGES = {"context_limit": range(1, 2**63), "compression_threshold": range(101)}
 
@@ -158,7 +159,7 @@ class Models(Shareable):
     def _unsupported(self, live: Live, change: Change) -> Iterator[str]:
         config, stored = change.after[CONFIG], change.before.get(CONFIG, {})
         if "cost" in config and not live.server.is_2_36():
-            move = cost.how_to_move(change.after, fit.provider_of(change.after, live))
+            move = how_to_move(change.after, fit.provider_of(change.after, live))
             yield f"Coder 2.37 removed `model_config.cost`, and this is Coder {live.server.client.version}. {move}"
         for path in model_config.SINCE_2_37 if config else ():
             if model_config.lookup(config, path) is not None and live.server.is_2_36():
