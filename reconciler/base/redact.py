@@ -154,7 +154,7 @@ def redact(text: str, also: Iterable[str] = ()) -> str:
     values = (value for name, value in os.environ.items() if name.startswith(VARIABLE_PREFIX) or name in OWN_VARIABLES)
     secrets = {secret.strip() for secret in (*values, *also)} - {""}
     spans = secret_spans(text)
-    for form in {form for secret in secrets for form in spellings(secret)}:
+    for form in {form for secret in secrets for form in spellings(secret) if form in text}:
         pattern = re.escape(form) if len(form) >= SHORT else rf"(?<![^\W_]){re.escape(form)}(?![^\W_])"
         spans += (Span(*found.span(), "a secret") for found in re.finditer(pattern, text))
     return re.sub(URL_IN_TEXT, lambda url: masked(url[0], list(url_credentials(url[0]))), masked(text, spans))

@@ -14,6 +14,7 @@ import click
 
 from reconciler import __version__
 lazy from reconciler.base.errors import Invalid, ReconcilerError
+lazy from reconciler.base.importing import import_lightly
 lazy from reconciler.base.redact import begin_run, redact
 lazy from reconciler.base.terminal import say
 lazy from reconciler.base.words import suggestion
@@ -92,6 +93,7 @@ def cli() -> None:
       reconciler plan       # after an edit: see what would change
       reconciler apply
     """
+    import_lightly("urllib.parse")  # it imports `ipaddress`, which only an IPv6 host needs
     begin_run()
 
 

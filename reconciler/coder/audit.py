@@ -66,6 +66,8 @@ def _rows(server: Server, group: list[Trail]) -> list[AuditRow]:
     query, limit = f"resource_type:{group[0].resource_type}", ROWS_FOR_A_TYPE
     if len(group) == 1 and group[0].resource_id:
         query, limit = f"{query} resource_id:{group[0].resource_id}", ROWS_FOR_ONE_OBJECT
+    if group[0].action and all(trail.action == group[0].action for trail in group):
+        query += f" action:{group[0].action}"
     try:
         path = f"/api/v2/audit?q={segment(query)}&limit={limit}"
         rows = server.shaped_rows(AuditRow, path, "an audit entry", "audit_logs")

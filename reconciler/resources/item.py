@@ -1,6 +1,5 @@
 """One object in the file's shape: as a file declares it, or as it was found on the server."""
 
-import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -92,7 +91,7 @@ class Declared(Item):
 class Found(Item):
     facts: Mapping[str, Any] = frozendict()
     """What else the server said. Only its kind reads this."""
-    created_at: float = math.inf
+    created_at: float = float("inf")
     """In seconds since 1970, for a kind that has the key "*"."""
     remarks: tuple[str, ...] = ()
     unverified: tuple[str, ...] = ()
