@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 from reconciler.kinds.registry import all_kinds, file_order, kind_at
 
 
@@ -6,5 +8,4 @@ def test_each_kind_is_registered_under_its_own_key():
 
 
 def test_the_order_of_a_file_is_that_of_the_registry():
-    paths = [kind.path for kind in all_kinds()]
-    assert sorted(reversed(paths), key=file_order) == paths
+    assert all(file_order(one.path) < file_order(other.path) for one, other in pairwise(all_kinds()))

@@ -1,5 +1,6 @@
 import pytest
 
+from reconciler.coder import audit
 from reconciler.sandbox import Fault
 from tests.support import actions, models, providers, write_data
 
@@ -174,3 +175,13 @@ def test_a_token_that_cannot_see_what_is_seeded_cannot_change_a_url(start, run):
     coder.box.inject(Fault(path="authcheck", skip=1, body={"0": True, "1": False}))
     assert "to see whether Coder seeds it" in run("apply", "--auto-approve", code=1).stderr
     assert coder.writes == []
+
+
+def test_who_deleted_a_provider_is_found_behind_many_later_writes(coder, run, monkeypatch):
+    monkeypatch.setattr(audit, "ROWS_FOR_A_TYPE", 2)
+    write_data(providers(claude={}, other={}))
+    run("apply", "--auto-approve")
+    coder.call("DELETE", f"/api/v2/ai/providers/{coder.providers()['claude']['id']}")
+    for enabled in (False, True, False, True):
+        coder.edit_provider("other", enabled=enabled)
+    assert "deleted in the dashboard by owner" in run("drift", code=2).stdout
