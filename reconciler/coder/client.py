@@ -20,12 +20,12 @@ from reconciler.coder import AUTHCHECK, USER_AGENT
 from reconciler.coder.answers import Answer
 from reconciler.coder.credentials import UNPROXIED_HOSTS, Credentials
 from reconciler.coder.failures import explain_answer, explain_silence
+from reconciler.coder.turns import Turns
 from reconciler.coder.wire import Silence, Wire, new_wire
 
 PAUSES = (0.25, 0.75, 2.0)
 RATE_LIMIT_WAITS = 5
 LONGEST_WAIT = 120.0
-MOST_CONNECTIONS = 64
 _URL_SIGNS = "%/?&=:@+,;!$'()*[]"
 
 
@@ -52,7 +52,7 @@ class Client:
         ]
         self._new_wire = partial(new_wire, self.url, self._headers, _tls_context(self.url), _proxy(self.url))
         self._idle = [self._new_wire()]
-        self._slots = threading.Semaphore(MOST_CONNECTIONS)
+        self._turns = Turns()
         self._announced_until = 0.0
 
     def __enter__(self) -> Self:
@@ -114,7 +114,7 @@ class Client:
 
     @contextmanager
     def _wire(self) -> Iterator[Wire]:
-        with self._slots:
+        with self._turns:
             try:
                 wire = self._idle.pop()
             except IndexError:
