@@ -24,6 +24,8 @@ _UNRESOLVED = (
 
 def check(text: str) -> str:
     """Returns the text, or raises ValueError. The message quotes no more of it than a variable's name."""
+    if "$" not in text:
+        return text
     if bare := re.search(rf"\$({VARIABLE_PREFIX}[A-Z0-9_]+)", _TOKEN.sub(" ", text)):
         raise ValueError(f"a variable needs braces: write ${{{bare[1]}}}. For a dollar itself, write $$.")
     for found in _TOKEN.finditer(text):
@@ -56,7 +58,8 @@ def split(text: str) -> Iterator[tuple[str, str]]:
 
 
 def names(*texts: str) -> list[str]:
-    return list(dict.fromkeys(name for text in texts if "${" in text for _, name in split(text) if name))
+    found = [name for text in texts if "${" in text for _, name in split(text) if name]
+    return found and list(dict.fromkeys(found))
 
 
 def value(name: str) -> str:

@@ -71,6 +71,8 @@ def _compare(
     for name, written in want.values.items():
         field, live = want.kind.field(name), have.values.get(name)
         verdict = field.compare(live, written)
+        if verdict is Verdict.SAME and not (rotate or field.secret):
+            continue
         texts = texts_of(pair.earlier, name) if rotate or verdict is not Verdict.SAME else ()
         forced = rotate and bool(written) and any(field.rotatable(live, text) for text in (written, *texts))
         renewed = _is_renewed(record, pair, want, name) if record else None
@@ -127,7 +129,7 @@ def _odd_in_file(seen: Observation) -> Iterator[Note]:
 
 def _partly_set(item: Declared) -> Iterator[str]:
     for name in item.kind.fields.keys() & item.values.keys():
-        names = item.variables([name]) if item.kind.field(name).secret else []
+        names = item.variables([name]) if item.values[name] and item.kind.field(name).secret else []
         if (unset := variables.unset(names)) and len(unset) < len(names):
             yield f"`{name}` is only partly set, and is sent whole or not at all. Set {listed(unset)} too."
 

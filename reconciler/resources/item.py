@@ -6,6 +6,7 @@ from typing import Any
 
 from reconciler.base.address import Address, format_address
 from reconciler.base.errors import Place, Problem
+from reconciler.resources.fields import Field
 from reconciler.resources.shape import OTHERS, Section, Shape, Values
 from reconciler.yaml_text.values import Stub
 
@@ -71,15 +72,20 @@ class Declared(Item):
 
     def variables(self, names: Iterable[str] | None = None) -> list[str]:
         """Those that it uses, in the named fields or in all."""
-        special = self.kind.fields.keys() & self.values.keys()
-        chosen = special if names is None else special.intersection(names)
-        chosen = {name for name in chosen if not isinstance(self.values[name], Stub)}
-        return [variable for name in sorted(chosen) for variable in self.kind.fields[name].variables(self.values[name])]
+        fields = self._with_variables(self.kind.fields if names is None else set(names))
+        return [variable for field, written in fields for variable in field.variables(written)]
 
     def secret_variables(self) -> list[str]:
-        given = {name: value for name, value in self.values.items() if not isinstance(value, Stub)}
-        special = self.kind.fields.keys() & given.keys()
-        return [variable for name in special for variable in self.kind.fields[name].secret_variables(given[name])]
+        fields = self._with_variables(self.kind.fields)
+        return [variable for field, written in fields for variable in field.secret_variables(written)]
+
+    def _with_variables(self, names: Iterable[str]) -> list[tuple[Field, Any]]:
+        """Those of the fields that may hold one, in the order of their names."""
+        return [
+            (self.kind.field(name), written)
+            for name in sorted(self.values.keys() & names)
+            if (written := self.values[name]) and not isinstance(written, Stub)
+        ]
 
     @property
     def has_secret(self) -> bool:

@@ -1,8 +1,8 @@
 """Values that plain data lacks: a scalar typed without quotes, and a stub. And what the first means by itself."""
 
-import math
 import re
 from typing import Any, NamedTuple
+lazy import math
 
 NUMBER = r"[-+]?(?:(?:0|[1-9][0-9]{0,300})(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _BOOLEANS = {spelling: word == "true" for word in ("true", "false") for spelling in (word, word.title(), word.upper())}

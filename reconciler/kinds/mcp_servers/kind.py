@@ -159,9 +159,8 @@ class McpServers(Shareable):
             yield refusal("Its `api_key_header` is empty, so no key is sent.", "api_key_header")
         if not lacks_client(values) and (empty := [name for name in OAUTH_CLIENT if values.get(name) == ""]):
             yield refusal(f"Its OAuth client lacks {listed(empty)}.", *empty)
-        revocation = origin(values.get("oauth2_revocation_url") or "https://host")
-        if not re.fullmatch(
-            r"https://.*|http://(localhost|127(\.(1?\d?\d|2[0-4]\d|25[0-5])){3}|\[::1\])(:\d+)?", revocation
+        if (revocation := values.get("oauth2_revocation_url")) and not re.fullmatch(
+            r"https://.*|http://(localhost|127(\.(1?\d?\d|2[0-4]\d|25[0-5])){3}|\[::1\])(:\d+)?", origin(revocation)
         ):
             yield refusal("Coder needs https for `oauth2_revocation_url`.", "oauth2_revocation_url")
         if both := [tool for tool in values["tool_deny_list"] if tool in values["tool_allow_list"]]:

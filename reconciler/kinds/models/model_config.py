@@ -101,7 +101,7 @@ def too_new(config: Values) -> Values:
     """The values that a file's `model_config` would not take. Coder reads these in any case."""
     if (effort := config.get("reasoning_effort")) and not all(lookup(config, path) for path in _EFFORT):
         return {f"{CONFIG}.reasoning_effort": effort}
-    found = ((path, lookup(config, path), known) for path, known in _ENUMS.items()) if config else ()
+    found = ((path, lookup(config, path), known) for path, known in _ENUMS.items() if path.partition(".")[0] in config)
     return {f"{CONFIG}.{path}": v for path, v, known in found if v and str(v).strip().lower() not in ("", *known)}
 
 
