@@ -7,7 +7,8 @@ from operator import length_hint
 from typing import Any
 
 # Against a near server a few threads keep the interpreter busy, and more only fight over its lock. So a long list
-# starts with a few, and gets the rest as soon as they fall behind this many calls a second.
+# starts with a few, and gets the rest as soon as they fall behind this many calls a second. How many requests
+# the threads may have out is for `coder.turns` to say.
 _FEW_THREADS = 4
 _KEEPING_UP = 1000
 

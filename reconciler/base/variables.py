@@ -58,8 +58,7 @@ def split(text: str) -> Iterator[tuple[str, str]]:
 
 
 def names(*texts: str) -> list[str]:
-    found = [name for text in texts if "${" in text for _, name in split(text) if name]
-    return found and list(dict.fromkeys(found))
+    return list({name: None for text in texts if "${" in text for _, name in split(text) if name})
 
 
 def value(name: str) -> str:

@@ -23,11 +23,16 @@ def read_answer(connection: socket.socket) -> tuple[Answer, bool]:
     reading = _Reading()
     try:
         while not reading.whole:
-            reading.feed(connection.recv(65_536))
+            if data := connection.recv(65_536):
+                reading.feed(data)
+            else:
+                reading.hang_up()
         content = b"".join(reading.parts)
         if content and reading.headers.get("content-encoding", "").lower() == "gzip":
             content = zlib.decompress(content, wbits=16 + zlib.MAX_WBITS)
-    except (HttpParserError, HttpParserUpgrade, zlib.error) as error:
+    except HttpParserUpgrade:
+        raise Garbled("the server switched to another protocol") from None
+    except (HttpParserError, zlib.error) as error:
         raise Garbled(f"what came cannot be read: {error}") from None
     finally:
         del reading.parser  # the two hold each other, and with that the body, until the next collection
@@ -39,26 +44,36 @@ class _Reading:
 
     def __init__(self) -> None:
         self.parser = HttpResponseParser(self)
+        # Proxies send folded headers and the like. Strictness guards a server that passes messages on, not a client.
+        self.parser.set_dangerous_leniencies(
+            lenient_headers=True,
+            lenient_chunked_length=True,
+            lenient_optional_cr_before_lf=True,
+            lenient_spaces_after_chunk_size=True,
+        )
         self.status = 0
         self.headers: dict[str, str] = {}
         self.parts: list[bytes] = []
         self.whole = self.reusable = False
 
     def feed(self, data: bytes) -> None:
-        """No data means that the server has hung up, which ends only an answer that gave no length."""
-        if not data and (not self.status or self.headers.keys() & {"content-length", "transfer-encoding"}):
-            raise Garbled("the server hung up")
-        self.whole = not data
         try:
             self.parser.feed_data(data)
         except HttpParserError:
             if not self.whole:
                 raise
-            self.reusable = False
+            self.reusable = False  # something follows the answer
+
+    def hang_up(self) -> None:
+        """That ends only an answer which has no other way to say where it ends."""
+        chunked = "chunked" in self.headers.get("transfer-encoding", "").lower()
+        if not self.status or chunked or "content-length" in self.headers:
+            raise Garbled("the server hung up")
+        self.whole = True
 
     def on_message_begin(self) -> None:
         if self.whole:
-            raise Garbled("more follows the answer")  # stops the parser, so that none of it is taken in
+            raise StopIteration  # any error stops the parser, before it takes in a second answer
 
     def on_header(self, name: bytes, value: bytes) -> None:
         if not self.status:  # a trailer is no header

@@ -15,9 +15,10 @@ from reconciler.base.redact import SESSION_VARIABLE, looks_like_key, protect
 
 # As in the `coder` CLI, proxy variables do not apply to this machine.
 UNPROXIED_HOSTS = ("localhost", "127.0.0.1", "::1")
+_NOT_IN_A_URL = r"[\s${}\x00-\x1f\x7f]"
 
 
-@dataclass(eq=False, repr=False)  # a repr would show the token
+@dataclass(frozen=True, eq=False, repr=False)  # a repr would show the token
 class Credentials:
     url: str
     token: str
@@ -32,7 +33,8 @@ def normal_url(text: str) -> str:
         port = parts.port
     except ValueError:
         raise ValueError("it is not a URL") from None
-    if parts.scheme not in ("http", "https") or not parts.hostname or re.search(r"[\s${}]", text):
+    labels = (parts.hostname or "").removesuffix(".").split(".")
+    if parts.scheme not in ("http", "https") or not parts.hostname or "" in labels or re.search(_NOT_IN_A_URL, text):
         raise ValueError("write it as https://coder.example.com")
     if "@" in parts.netloc or parts.query or parts.fragment:
         raise ValueError("it must hold no user name, password, query or fragment")

@@ -27,7 +27,8 @@ def explain_silence(error: Silence, url: str, timeout: float, secrets: Iterable[
         return f"timed out: {url} did not answer in {timeout:g} seconds. Check the deployment, or raise --timeout."
     if error.unsent:
         return f"cannot connect to {url}: {cause}. Check CODER_URL and the network."
-    return f"the connection to {url} was dropped before an answer came ({cause}). Run again."
+    fix = "Run again. If it keeps happening, check any proxy in front of Coder."
+    return f"the connection to {url} was dropped before an answer came ({cause}). {fix}"
 
 
 def explain_answer(response: Answer, body: Any, secrets: Iterable[str]) -> str:

@@ -111,7 +111,7 @@ class Routed:
     def __init__(self, url: str, headers: Headers, tls: ssl.SSLContext | None, proxy: str | None) -> None:
         self._url, self._headers = url, headers
         limits = httpx.Limits(keepalive_expiry=LONGEST_IDLE)
-        tls = tls or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # never used, so it need not load any certificate
+        tls = tls or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # else httpx loads certificates that go unused
         try:
             self._transport = httpx.HTTPTransport(verify=tls, proxy=proxy, limits=limits)
         except ValueError, ImportError, httpx.InvalidURL:  # its message would quote the proxy's user

@@ -55,6 +55,8 @@ def test_extra_headers(coder, run):
         {"CODER_HEADER_COMMAND": "echo A=canary; exit 3"},
         {"CODER_SESSION_TOKEN": "canary\nX-Other: 1"},
         {"CODER_URL": "https://me:canary@127.0.0.1"},
+        {"CODER_URL": "http://127.0.0.1:1/canary\x01"},
+        {"CODER_URL": "https://.canary.invalid"},
     ],
 )
 def test_a_bad_variable_is_refused_without_being_repeated(coder, run, env):

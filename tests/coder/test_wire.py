@@ -133,12 +133,22 @@ WHOLE = {
     "with an empty header": answer(200, PACKED, "X-Empty:", "Content-Encoding: gzip"),
     "with an offer of HTTP/2": answer(200, b"[1]", "Upgrade: h2", "Connection: Upgrade"),
     "with a header that is not ASCII": answer(200, b"[1]", "Server: é"),
+    "with a folded header": answer(200, b"[1]", "Content-Security-Policy: default-src 'self';\r\n  img-src *"),
+}
+SLOPPY = {
+    "folded at a bare line feed": answer(200, b"[1]", "Content-Security-Policy: default-src 'self';\n  img-src *"),
+    "a control character": answer(200, b"[1]", "Server: \x01"),
+    "bare line feeds": answer(200, b"[1]").replace(b"\r", b""),
+    "a space after a chunk's size": CHUNKED.replace(b"\n2\r", b"\n2 \r") + b"0\r\n\r\n",
+    "a length beside chunks": CHUNKED.replace(b"OK\r\n", b"OK\r\nContent-Length: 1\r\n") + b"0\r\n\r\n",
+    "an encoding that is none": b"HTTP/1.1 200 OK\r\nTransfer-Encoding: identity\r\n\r\n[1]",
 }
 BROKEN = {
     "nothing": b"",
     "not HTTP": b"not HTTP\r\n\r\n",
     "half a head": b"HTTP/1.1 200 OK\r\nServer: x\r\n",
     "only early hints": EARLY_HINTS,
+    "another protocol": b"HTTP/1.1 101 X\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n\r\n",
     "cut short": answer()[:-1],
     "without its last chunk": CHUNKED,
     "not gzip": answer(200, b"not gzip", "Content-Encoding: gzip"),
@@ -149,6 +159,13 @@ BROKEN = {
 @pytest.mark.parametrize("name", WHOLE)
 def test_each_form_of_a_whole_answer(server, name, piece):
     server.script, server.piece = [WHOLE[name]], piece
+    assert server.client.request("POST", "/", {}) == [1]
+
+
+@pytest.mark.parametrize("server", ["direct"], indirect=True)
+@pytest.mark.parametrize("name", SLOPPY)
+def test_a_sloppy_answer_from_a_proxy_in_front_of_coder(server, name):
+    server.script = [SLOPPY[name]]
     assert server.client.request("POST", "/", {}) == [1]
 
 
