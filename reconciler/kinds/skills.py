@@ -172,6 +172,13 @@ class PersonalSkillSpec(TextSpec):
     enabled: bool | None = about("Whether the agent and the / menu have it. Unmanaged if omitted.")
 
 
+def _with_switch(item: Found, row: Row, wanted: Values | None) -> Found:
+    """On a server without the switch every skill is enabled, which an import does not spell out."""
+    if "enabled" in row or "enabled" in (wanted or {}):
+        return replace(item, values=item.values | {"enabled": row.get("enabled", True)})
+    return item
+
+
 class PersonalSkills(OwnSkills):
     path = ("personal_skills", "*")
     description = "Skills of the token's user, by name. One that is left out is never deleted."
@@ -197,12 +204,12 @@ class PersonalSkills(OwnSkills):
         return [self.from_row(live, section, row) for row in live.server.rows(self.list_url(live, section.address))]
 
     @override
+    def from_row(self, live: Live, section: Section, row: Row) -> Found:
+        return _with_switch(super().from_row(live, section, row), row, None)
+
+    @override
     def with_text(self, live: Live, item: Found, row: Row, wanted: Values | None) -> Found:
-        """On a server without the switch every skill is enabled, which an import does not spell out."""
-        item = super().with_text(live, item, row, wanted)
-        if "enabled" in row or "enabled" in (wanted or {}):
-            return replace(item, values=item.values | {"enabled": row.get("enabled", True)})
-        return item
+        return _with_switch(super().with_text(live, item, row, wanted), row, wanted)
 
     @override
     def review(self, change: Change, live: Live) -> Iterable[Finding]:

@@ -191,6 +191,18 @@ def test_a_personal_skills_switch_is_left_alone_unless_declared(start, run):
     assert coder.call("GET", f"{PERSONAL}/deploy")["enabled"] is False
 
 
+@pytest.mark.parametrize("enabled", [False, True])
+def test_a_personal_skills_switch_alone_is_written_and_undone(start, run, enabled):
+    coder = start("main")
+    personal(enabled=not enabled)
+    run("apply", "--auto-approve")
+    personal(enabled=enabled)
+    result = run("apply", input="yes\n")
+    assert coder.call("GET", f"{PERSONAL}/deploy")["enabled"] is enabled
+    run(*undo_command(result), "--auto-approve")
+    assert coder.call("GET", f"{PERSONAL}/deploy")["enabled"] is not enabled
+
+
 def test_a_server_that_would_drop_the_switch_is_refused(coder, run):
     if not coder.box and not coder.is_2_36:
         pytest.skip("this server may have it")
