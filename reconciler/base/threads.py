@@ -16,8 +16,6 @@ _KEEPING_UP = 1000
 def concurrently[T, R](function: Callable[[T], R], items: Iterable[T], limit: int = 64) -> list[R]:
     """Results in order; raises the first item's error. The threads are daemons, so Ctrl-C waits for no server."""
     work = list(items)
-    if len(work) < 2:
-        return [function(item) for item in work]
     results: list[Any] = [None] * len(work)
     errors: dict[int, Exception] = {}
     queue = iter(range(len(work)))
@@ -37,13 +35,16 @@ def concurrently[T, R](function: Callable[[T], R], items: Iterable[T], limit: in
             thread.start()
         return threads
 
-    most, began = min(limit, len(work)), time.monotonic()
-    threads = start(min(most, _FEW_THREADS) if len(work) > limit else most)
-    while len(threads) < most and not errors and (waiting := length_hint(queue)):
-        if (ahead := began + (len(work) - waiting) / _KEEPING_UP - time.monotonic()) > 0:
-            threads[0].join(ahead)
-        else:
-            threads += start(most - len(threads))
+    if len(work) <= limit:
+        threads = start(len(work) - 1)
+        drain()
+    else:
+        began, threads = time.monotonic(), start(min(limit, _FEW_THREADS))
+        while len(threads) < limit and not errors and (waiting := length_hint(queue)):
+            if (ahead := began + (len(work) - waiting) / _KEEPING_UP - time.monotonic()) > 0:
+                threads[0].join(ahead)
+            else:
+                threads += start(limit - len(threads))
     for thread in threads:
         thread.join()
     if errors:
