@@ -6,7 +6,7 @@ import click
 import pytest
 from click.testing import CliRunner
 
-from reconciler.cli import cli
+from reconciler.cli.group import cli
 from reconciler.coder import client
 from reconciler.sandbox import Sandbox
 from tests import disposable

@@ -10,7 +10,7 @@ import click
 import pytest
 import yaml
 
-from reconciler.cli import COMMANDS, cli
+from reconciler.cli.group import COMMANDS, cli
 from tests.support import ROOT, write
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]

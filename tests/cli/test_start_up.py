@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from reconciler import __version__
-from reconciler.cli import COMMANDS
+from reconciler.cli.group import COMMANDS
 from tests.support import example, spawn
 
 
@@ -54,16 +54,17 @@ def test_shell_completion():
 def test_the_quick_exit_keeps_the_code_the_output_and_other_exit_handlers():
     program = """
 import atexit
-from reconciler import cli
+import click
+from reconciler.cli import group, main
 
-@cli.click.command()
+@click.command()
 def command():
     atexit.register(print, "last", end="")
     print("first")
     return 2
 
-cli.Commands.get_command = lambda *_: command
-cli.main()
+group.Commands.get_command = lambda *_: command
+main()
 """
     buffered = os.environ | {"PYTHONUNBUFFERED": ""}
     done = subprocess.run([sys.executable, "-c", program, "any"], capture_output=True, text=True, env=buffered)

@@ -13,7 +13,7 @@ from pathlib import Path
 import yaml
 from click.testing import CliRunner
 
-from reconciler.cli import cli
+from reconciler.cli.group import cli
 from tests.github.hub import REPOSITORY, TOKEN
 from tests.support import ROOT, commit, git
 
