@@ -1,8 +1,8 @@
 """Addresses, which are paths in the file, and the patterns that select them."""
 
-import fnmatch
 import re
 from collections.abc import Iterable, Mapping
+lazy import fnmatch
 lazy import shlex
 
 from reconciler.base.errors import ReconcilerError

@@ -3,8 +3,8 @@
 import os
 import re
 import sys
-import unicodedata
 from typing import TextIO
+lazy import unicodedata
 
 import click
 

@@ -5,8 +5,8 @@ The file is judged by its effect: the block is merged once with it and once with
 
 import re
 from collections.abc import Iterable, Iterator
-from fnmatch import fnmatchcase
 from functools import cache, cached_property
+lazy from fnmatch import fnmatchcase
 
 from reconciler.base.address import ORGANIZATIONS, Address, format_address
 from reconciler.base.errors import Problem

@@ -1,7 +1,7 @@
 """The first step: reads the server, and gives each object its three sides: declared, live, and as last applied."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 from reconciler.base.address import Address
@@ -41,8 +41,7 @@ class Pair(NamedTuple):
         return item.address
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Observation:
+class Observation(NamedTuple):
     desired: Desired
     options: Options
     scope: Scope

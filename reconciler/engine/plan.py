@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from reconciler.resources.change import Change
@@ -45,15 +44,14 @@ class Released(NamedTuple):
     removal: str
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Plan:
+class Plan(NamedTuple):
     file: str
     environment: str | None = None
     url: str | None = None
     server_version: str | None = None
     """None when no server was asked."""
     base: str | None = None
-    options: Options = field(default_factory=Options)
+    options: Options = Options()
     changes: Sequence[Change] = ()
     """Real differences, held ones too."""
     resends: Sequence[Change] = ()

@@ -42,7 +42,7 @@ def _changes(name: str, base: Desired, desired: Desired) -> Iterator[str]:
 def with_rules(plan: Plan, seen: Observation) -> Plan:
     if seen.options.drift:
         return _with_violations(plan, seen) if seen.desired.rules else plan
-    return replace(plan, rules_changed=changed_rules(seen.base.file, seen.desired)) if seen.base else plan
+    return plan._replace(rules_changed=changed_rules(seen.base.file, seen.desired)) if seen.base else plan
 
 
 def _with_violations(plan: Plan, seen: Observation) -> Plan:
@@ -57,7 +57,7 @@ def _with_violations(plan: Plan, seen: Observation) -> Plan:
         sections = survey(live, sections, lambda section: [wanted[section]], {}, skip_unsupported=True)
     except ReconcilerError as error:
         why = str(error).partition("\n")[0]
-        return replace(plan, violations=[Note("rules", f"Live objects could not be checked. {why}")])
+        return plan._replace(violations=[Note("rules", f"Live objects could not be checked. {why}")])
     items = live.completed((item, wanted[section]) for section in sections for item in live.items(section).values())
     unknown = {item.address: item.unverified for item in items if item.unverified}
     aka = {item.address: item.aka for item in items}
@@ -71,7 +71,7 @@ def _with_violations(plan: Plan, seen: Observation) -> Plan:
         else:
             violations.append(Note(name, breach.sentence(desired.rules)))
     warnings += (Note(format_address(("rules", rule)), why) for rule, _, why in book.unusable)
-    return replace(plan, violations=violations, warnings=warnings)
+    return plan._replace(violations=violations, warnings=warnings)
 
 
 def _organizations(seen: Observation) -> list[str]:

@@ -1,7 +1,7 @@
 """Which organizations and sections a run is about."""
 
-import shlex
 from collections.abc import Iterable, Mapping
+lazy import shlex
 
 from reconciler.base.address import Address, Patterns, format_address, nearest
 from reconciler.base.errors import Invalid, Problem, ReconcilerError

@@ -2,7 +2,6 @@
 
 import shutil
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -99,7 +98,7 @@ def _update(job: Job, desired: Desired) -> _Proposal:
         list(updated.variables),
         [change.name for change in updated.folded],
         [Note(change.name, reason) for change, reason in updated.left],
-        replace(updated.plan, changes=[change for change, _ in updated.left]) if updated.left else None,
+        updated.plan._replace(changes=[change for change, _ in updated.left]) if updated.left else None,
     )
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 
 from reconciler.base.errors import ReconcilerError
 from reconciler.base.terminal import say
@@ -58,7 +57,7 @@ def _plans(job: Job) -> Iterator[Plan]:
         plan = planning.plan(desired, options, Connection(), base) if live else plan_offline(desired, base, options)
         if warning:
             job.annotate("warning", warning)
-            plan = replace(plan, warnings=[*(Note("", line) for line in warning.splitlines()), *plan.warnings])
+            plan = plan._replace(warnings=[*(Note("", line) for line in warning.splitlines()), *plan.warnings])
         say(f"{job.subject(desired.environment)}:")
         Output().plan(plan)
         yield plan

@@ -1,7 +1,6 @@
 """`apply` and `destroy`: plan, get agreement, back up, write, verify."""
 
 import signal
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -67,7 +66,7 @@ def carry_out(
 ) -> Applied:
     """Without `found` the plan is a saved one, which was agreed to already."""
     captured = capture(seen, plan)
-    plan = replace(plan, lasting=captured.lasting)
+    plan = plan._replace(lasting=captured.lasting)
     output.before_apply(plan)
     if plan.writes and found and not plan.options.unattended:
         deployment = seen.live.server.deployment_id()
@@ -86,7 +85,7 @@ def _seen_again(seen: Observation, found: Diff, plan: Plan, deployment: str) -> 
     edits = concurrently(lambda c: edits_since(now, c, c.before) or edits_inside(seen.live, now, c), plan.writes)
     if reasons := [f"{change.name} {edit}." for change, edit in zip(plan.writes, edits, strict=True) if edit]:
         raise stale(reasons)
-    seen = replace(seen, live=now)
+    seen = seen._replace(live=now)
     review(seen, found)
     return seen
 

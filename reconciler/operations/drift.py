@@ -1,6 +1,5 @@
 """`drift`. Its client cannot write."""
 
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from reconciler.base.errors import CoderError
@@ -26,7 +25,7 @@ def drift(desired: Desired, targets: tuple[str, ...], connection: Connection, hi
         return found
     when = f"{expires.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
     warning = Note("", f"The token expires at {when}. Replace it, or this check will fail.")
-    return replace(found, token_expires=when, warnings=[*found.warnings, warning])
+    return found._replace(token_expires=when, warnings=[*found.warnings, warning])
 
 
 def _token_expiry(server: Server) -> datetime | None:

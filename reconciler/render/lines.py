@@ -2,10 +2,10 @@
 
 import json
 import re
-import unicodedata
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from typing import Any
+lazy import unicodedata
 
 from reconciler.base.terminal import visible_line
 from reconciler.base.trees import MISSING, differences, leaves

@@ -1,5 +1,4 @@
 import re
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -39,7 +38,7 @@ def outside_code(markdown):
 @pytest.mark.parametrize("text", HOSTILE)
 def test_text_stays_text(text):
     plan = plan_between(servers(), {"system_prompt": {"text": text}} | servers(wiki={"description": text}))
-    plan = replace(plan, warnings=[Note("", text)])
+    plan = plan._replace(warnings=[Note("", text)])
     for markdown in (render_plan(plan), code(text), render_error("Failed.", ReconcilerError(text), 2000)):
         assert "canary" in markdown
         assert "canary" not in outside_code(markdown)
@@ -58,7 +57,7 @@ def test_a_large_plan_keeps_its_summary_deletes_and_warnings(limit):
     old = servers(**{f"old-{number}": {} for number in range(20)})
     new = servers(**{f"new-{number}": {"description": "é" * 200} for number in range(300)})
     plan = plan_between(old, new | {"system_prompt": {"text": "語" * 40_000}})
-    plan = replace(plan, warnings=[Note("url", "Mind this.")])
+    plan = plan._replace(warnings=[Note("url", "Mind this.")])
     text = render_plan(plan, limit, "See the rest.")
     assert len(text.encode()) <= limit
     assert text.startswith("**Plan: 301 to add, 0 to change, 20 to delete.**")

@@ -49,7 +49,7 @@ def plan_restore(backup: Stored | Desired, server: Server, options: Options) -> 
     if not addresses:
         desired = replace(desired, sections={})
     seen = observe(server, desired, options._replace(targets=tuple(map(format_address, addresses))))
-    seen = replace(seen, options=options, others=(), pairs={a: p for a, p in seen.pairs.items() if a in addresses})
+    seen = seen._replace(options=options, others=(), pairs={a: p for a, p in seen.pairs.items() if a in addresses})
     found = diff(seen)
     changes = _sparing(seen, list(map(_concealed, found.changes)))
     shown = [(field.after, change.after[name]) for change in changes for name, field in change.fields.items()]
