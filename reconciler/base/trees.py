@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 lazy from deepdiff import DeepDiff
 
 MISSING = sentinel("MISSING")
-_as_json = json.JSONEncoder(sort_keys=True, default=str).encode
 
 Path = tuple[str, ...]
 
@@ -22,7 +21,9 @@ class Difference(NamedTuple):
 
 def same(one: Any, other: Any) -> bool:
     """As in JSON, where true is not 1."""
-    return _as_json(one) == _as_json(other)
+    if repr(one) == repr(other):  # far quicker
+        return True
+    return json.dumps(one, sort_keys=True, default=str) == json.dumps(other, sort_keys=True, default=str)
 
 
 def leaves(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:

@@ -36,8 +36,9 @@ def shown_changes(plan: Plan, remark: Callable[[Change], str]) -> list[Shown]:
     for change in plan.changes:
         lines = list(change_lines(change, plan))
         one = Shown(change, sign_of(change, plan), visible_line(change.name), remark(change), lines, [])
-        general = _general(one)
-        groups.setdefault((general.sign, general.name, general.remark, repr(general.lines)), []).append(one)
+        general = _general(one) if organization_of(change.address) else None
+        key = (general.sign, general.name, general.remark, repr(general.lines)) if general else change
+        groups.setdefault(key, []).append(one)
     return [_joined(group) if len(group) > 1 else group[0] for group in groups.values()]
 
 
