@@ -65,6 +65,10 @@ def _agree(pattern: tuple[_Segment, ...], address: Address) -> bool:
     )
 
 
+def _along(pattern: tuple[_Segment, ...], shape: Address) -> bool:
+    return all(name == "*" or _agree((segment,), (name,)) for segment, name in zip(pattern, shape, strict=False))
+
+
 class Patterns:
     """Addresses, prefixes of addresses, and patterns in which `*` stands for any part of one segment.
 
@@ -119,11 +123,11 @@ class Patterns:
 
     def fit(self, shape: Address) -> bool:
         """Like `reach`, for a kind's path, in which `*` is any key."""
-        return any(
-            all(name == "*" or _agree((segment,), (name,)) for segment, name in zip(pattern, shape, strict=False))
-            and len(pattern) <= len(shape)
-            for pattern in self._parsed.values()
-        )
+        return any(len(pattern) <= len(shape) and _along(pattern, shape) for pattern in self._parsed.values())
+
+    def run_along(self, shape: Address) -> bool:
+        """Like `fit`, but a pattern may also go on below the path."""
+        return any(_along(pattern, shape) for pattern in self._parsed.values())
 
     def unused(self, addresses: Iterable[Address]) -> list[str]:
         """The patterns, as typed, that select none of the addresses."""

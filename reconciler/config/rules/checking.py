@@ -1,6 +1,7 @@
 """Finds the objects that break a rule."""
 
 import re
+from collections import ChainMap
 from collections.abc import Iterable, Iterator, Mapping
 from types import NoneType
 from typing import Any, NamedTuple
@@ -90,22 +91,19 @@ class Rulebook:
     def _scopes(self, each: str) -> dict[Address, Structure]:
         """The names that an expression has, at each path of the schema that the pattern selects."""
         if each not in self._targets:
-            pattern, levels = Patterns([each]), dict(subjects())
+            pattern = Patterns([each])
+            levels = dict(subjects(pattern))
             paths = [path for path in levels if pattern.fit(path) and not pattern.fit(path[:-1])]
             if not paths:
-                near = suggestion(each, map(".".join, levels))
+                near = suggestion(each, (".".join(path) for path, _ in subjects()))
                 raise Misnamed(f"the file has no objects at {each}.{near}")
             self._targets[each] = {path: self._scope(levels[path]) for path in paths}
         return self._targets[each]
 
     def _scope(self, node: Level) -> Structure:
         structure = structure_of(node)
-        return Structure(
-            {
-                **self._shared_structures,
-                **({VALUE: structure} if node.kind and node.kind.is_scalar else structure.fields),
-            }
-        )
+        own: Any = {VALUE: structure} if node.kind and node.kind.is_scalar else structure.fields
+        return Structure(ChainMap(own, self._shared_structures))
 
     def reads(self, kind: Address) -> bool:
         """Whether a rule looks at objects with this path."""
@@ -139,7 +137,7 @@ class Rulebook:
             every = each == ".".join(path)
             found = [
                 (address, address if every else tuple(map(str.lower, address)), block)
-                for address, block in _at(path, tree, ROOT, ())
+                for address, block in _at(path, tree, ROOT, (), self._words)
             ]
             # The key "*" stands for what the rule names, unless that has an entry of its own.
             exact = "*" not in each.rpartition(".")[2]
@@ -186,15 +184,15 @@ class _Table:
             yield from ((at, failed[row]) for at, row in zip(self.addresses, rows, strict=True) if row in failed)
 
 
-def _at(path: Address, block: Any, node: Level, address: Address) -> Iterator[tuple[Address, Any]]:
+def _at(path: Address, block: Any, node: Level, address: Address, words: set[str]) -> Iterator[tuple[Address, Any]]:
     if not path:
         if node.children:  # a collection that is left out is empty, so that a rule about it needs no guard
-            block = {key: {} for key, child in node.children.items() if "*" in child.children} | block
+            block = {key: {} for key in node.children.keys() & words if "*" in node.children[key].children} | block
         yield address, block
         return
     step, child = path[0], node.children[path[0]]
     for key in block if step == "*" else [step] if step in block or not child.kind else ():
-        yield from _at(path[1:], block.get(key, {}), child, (*address, key))
+        yield from _at(path[1:], block.get(key, {}), child, (*address, key), words)
 
 
 def _explain(error: Exception | None) -> str:

@@ -4,16 +4,16 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from types import UnionType
-from typing import Annotated, Any, Literal, get_args, get_origin
+from typing import Annotated, Any, Literal, get_args, get_origin, override
 
-from reconciler.base.address import Address
+from reconciler.base.address import Address, Patterns
 from reconciler.kinds.registry import ROOT, Level
 from reconciler.resources.shape import VALUE
 from reconciler.resources.spec import Spec, TextSpec, type_of
 from reconciler.resources.urls import Url
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Structure:
     """A block with `fields`, a mapping of any key to `member`, or else a plain value. A list is as its items."""
 
@@ -35,19 +35,43 @@ FREE = Structure()
 """The schema does not say what it holds."""
 
 
-def subjects(node: Level = ROOT, path: Address = ()) -> Iterator[tuple[Address, Level]]:
-    """What a rule can be about: each kind, and each level that holds several, such as an organization."""
+def subjects(near: Patterns | None = None, node: Level = ROOT, path: Address = ()) -> Iterator[tuple[Address, Level]]:
+    """What a rule can be about: each kind, and each level that holds several, such as an organization.
+
+    With `near`, only those on the way to what its patterns name, so that no other kind is loaded.
+    """
     for key, child in node.children.items():
+        if near and (near.fit(path) or not near.run_along((*path, key))):
+            continue
         if "*" not in child.children:
             yield (*path, key), child
-        yield from subjects(child, (*path, key))
+        yield from subjects(near, child, (*path, key))
+
+
+class _Inner(Mapping[str, Structure]):
+    """What lies in a level. A kind is loaded only if a rule names it."""
+
+    def __init__(self, node: Level) -> None:
+        self._children = node.children
+
+    @override
+    def __getitem__(self, key: str) -> Structure:
+        return structure_of(self._children[key])
+
+    @override
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._children)
+
+    @override
+    def __len__(self) -> int:
+        return len(self._children)
 
 
 @cache
 def structure_of(node: Level) -> Structure:
     if members := node.children.get("*"):
         return Structure(member=structure_of(members))
-    fields = {key: structure_of(child) for key, child in node.children.items()}
+    fields = _Inner(node)
     if not (kind := node.kind):
         return Structure(fields)
     own = _of_spec(kind.spec).fields
