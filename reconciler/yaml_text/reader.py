@@ -146,14 +146,14 @@ class _Reader:
         if event.anchor not in self.anchors:
             self.refuse(event, "this alias has no anchor that ends above it in this file. To write text, use quotes.")
         value, values, characters, height = self.anchors[event.anchor]
-        self.values += values
         self.characters += characters
-        self.check_size(event, depth + height)
+        self.count(event, values, depth + height)
         if self.characters > MOST_MIB * 2**20:
             self.refuse(event, f"aliases expand this file past the limit of {MOST_MIB} MiB.")
         return value
 
-    def check_size(self, event: Any, depth: int) -> None:
+    def count(self, event: Any, values: int, depth: int) -> None:
+        self.values += values
         if self.values > MOST_VALUES:
             self.refuse(event, f"with aliases expanded, this file is past the limit of {MOST_VALUES:,} values.")
         if depth > self.deepest:
@@ -162,9 +162,7 @@ class _Reader:
                 self.refuse(event, f"this is nested deeper than the limit of {MOST_LEVELS} levels.")
 
     def value(self, event: Any, depth: int) -> Any:
-        self.values += 1
-        if self.values > MOST_VALUES or depth > self.deepest:
-            self.check_size(event, depth)
+        self.count(event, 1, depth)
         kind = type(event)
         if kind is yaml.ScalarEvent:
             text = self.text(event)
