@@ -129,7 +129,7 @@ def _odd_in_file(seen: Observation) -> Iterator[Note]:
 
 def _partly_set(item: Declared) -> Iterator[str]:
     for name in item.kind.fields.keys() & item.values.keys():
-        names = item.variables([name]) if item.values[name] and item.kind.field(name).secret else []
+        names = item.variables([name]) if item.kind.field(name).secret else []
         if (unset := variables.unset(names)) and len(unset) < len(names):
             yield f"`{name}` is only partly set, and is sent whole or not at all. Set {listed(unset)} too."
 

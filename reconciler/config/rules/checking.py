@@ -93,7 +93,7 @@ class Rulebook:
         if each not in self._targets:
             pattern = Patterns([each])
             levels = dict(subjects(pattern))
-            paths = [path for path in levels if pattern.fit(path) and not pattern.fit(path[:-1])]
+            paths = [path for path in levels if pattern.fit(path)]
             if not paths:
                 near = suggestion(each, (".".join(path) for path, _ in subjects()))
                 raise Misnamed(f"the file has no objects at {each}.{near}")

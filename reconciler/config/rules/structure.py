@@ -38,10 +38,12 @@ FREE = Structure()
 def subjects(near: Patterns | None = None, node: Level = ROOT, path: Address = ()) -> Iterator[tuple[Address, Level]]:
     """What a rule can be about: each kind, and each level that holds several, such as an organization.
 
-    With `near`, only those on the way to what its patterns name, so that no other kind is loaded.
+    With `near`, only what its patterns name and what lies on the way there, so that no other kind is loaded.
     """
+    if near and near.fit(path):
+        return
     for key, child in node.children.items():
-        if near and (near.fit(path) or not near.run_along((*path, key))):
+        if near and not near.run_along((*path, key)):
             continue
         if "*" not in child.children:
             yield (*path, key), child
