@@ -108,7 +108,8 @@ class Proposer:
             return self._with(fold, change, have, names)
         # These make sense only together, and with the field that decides which of them the object has.
         bound = {*arrived, *departed, *(change.fields.keys() - have.values.keys())}
-        bound |= {name for name in names if name in have.values and _decides(declared, name, have.values[name], bound)}
+        live = (name for name in names if name in have.values)
+        bound |= {name for name in live if kind.decides(declared.values, {name: have.values[name]}, bound)}
         steps = [[name for name in names if name in bound], *([name] for name in names if name not in bound)]
         for step in filter(None, steps):
             try:
@@ -161,11 +162,6 @@ class Proposer:
     def _check_no_secret(self, new: Iterable[Any], old: Iterable[Any]) -> None:
         if what := secret_in(list(new), list(old)):
             raise Unfoldable(f"It holds {what}, which must not be written to a file.")
-
-
-def _decides(item: Declared, name: str, value: Any, others: Iterable[str]) -> bool:
-    applies = item.kind.applies
-    return any(applies(other, item.values | {name: value}) != applies(other, item.values) for other in others)
 
 
 def _order(change: Change) -> tuple[int, int]:

@@ -1,6 +1,6 @@
 """How a kind stands in the file: where its objects are, which fields they have, and what they point at."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from enum import Enum, auto
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -105,6 +105,11 @@ class Shape:
     def applies(self, name: str, values: Values) -> bool:
         """Whether an object with these values has the field at all."""
         return True
+
+    def decides(self, values: Values, other: Values, names: Iterable[str]) -> bool:
+        """Whether putting `other` over the values changes which of the named fields the object has."""
+        changed = values | other
+        return any(self.applies(name, changed) != self.applies(name, values) for name in names)
 
     def text_file(self, address: Address) -> Address:
         """The folders and file name that an import gives its text."""

@@ -251,8 +251,7 @@ def _is_bound_up(change: Change, name: str) -> bool:
     kind, before, after = change.kind, change.before, change.after
     if name not in before or not kind.applies(name, after):
         return True
-    alone = after | {name: before[name]}
-    selects = any(kind.applies(other, alone) != kind.applies(other, after) for other in after)
+    selects = kind.decides(after, {name: before[name]}, after)
     return selects or kind.field(name).secret or isinstance(kind.field(name), WithVariables)
 
 
