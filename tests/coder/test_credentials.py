@@ -1,11 +1,9 @@
 import os
 import ssl
-import subprocess
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from shutil import which
 
 import pytest
 
@@ -65,7 +63,7 @@ def test_a_bad_variable_is_refused_without_being_repeated(coder, run, env):
 
 
 @contextmanager
-def tls_server():
+def tls_server(cert, key):
     """Answers every request as a Coder with no organizations would. It wants the client to show its own certificate."""
 
     class Handler(BaseHTTPRequestHandler):
@@ -77,8 +75,8 @@ def tls_server():
         def log_message(self, *_):
             pass
 
-    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile="cert.pem")
-    context.load_cert_chain("cert.pem", "key.pem")
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=cert)
+    context.load_cert_chain(cert, key)
     context.verify_mode = ssl.CERT_REQUIRED
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.socket = context.wrap_socket(server.socket, server_side=True)
@@ -89,15 +87,12 @@ def tls_server():
             server.shutdown()
 
 
-@pytest.mark.skipif(not which("openssl"), reason="needs openssl to make a certificate")
-def test_tls(run):
-    options = "-x509 -newkey rsa:2048 -nodes -subj /CN=tests -addext subjectAltName=IP:127.0.0.1"
-    options += " -keyout key.pem -out cert.pem"
-    subprocess.run(["openssl", "req", *options.split()], check=True, capture_output=True)
+def test_tls(run, certificate):
     write("")
-    with tls_server() as url:
+    cert, key = certificate
+    with tls_server(cert, key) as url:
         env = {"CODER_URL": url, "CODER_SESSION_TOKEN": "a-token"}
         assert "certificate verify failed" in run("plan", env=env, code=1).stderr
-        env |= {"CODER_CLIENT_TLS_CA_FILE": "cert.pem", "CODER_CLIENT_TLS_CERT_FILE": "cert.pem"}
+        env |= {"CODER_CLIENT_TLS_CA_FILE": cert, "CODER_CLIENT_TLS_CERT_FILE": cert}
         assert "or neither" in run("plan", env=env, code=1).stderr
-        assert run("plan", env=env | {"CODER_CLIENT_TLS_KEY_FILE": "key.pem"}).stdout == "No changes.\n"
+        assert run("plan", env=env | {"CODER_CLIENT_TLS_KEY_FILE": key}).stdout == "No changes.\n"

@@ -3,10 +3,8 @@
 import gzip
 import socket
 import ssl
-import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from shutil import which
 
 import pytest
 
@@ -39,17 +37,6 @@ class Scripted(BaseHTTPRequestHandler):
         pass
 
 
-@pytest.fixture(scope="session")
-def certificate(tmp_path_factory):
-    """For 127.0.0.1 alone, in one file with its key."""
-    if not which("openssl"):
-        pytest.skip("needs openssl to make a certificate")
-    path = tmp_path_factory.mktemp("tls") / "both.pem"
-    options = "-x509 -newkey rsa:2048 -nodes -subj /CN=tests -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run(["openssl", "req", *options.split(), "-keyout", path, "-out", path], check=True, capture_output=True)
-    return path
-
-
 @pytest.fixture(params=["direct", "tls", "proxy"])
 def server(request, monkeypatch):
     """Gives the answers in its `script`, as Coder or as the proxy before it, to its `client`."""
@@ -58,9 +45,10 @@ def server(request, monkeypatch):
         url = f"http://127.0.0.1:{server.server_port}"
         if request.param == "tls":
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-            context.load_cert_chain(path := request.getfixturevalue("certificate"))
+            cert, key = request.getfixturevalue("certificate")
+            context.load_cert_chain(cert, key)
             server.socket = context.wrap_socket(server.socket, server_side=True)
-            monkeypatch.setenv("CODER_CLIENT_TLS_CA_FILE", str(path))
+            monkeypatch.setenv("CODER_CLIENT_TLS_CA_FILE", cert)
             url = url.replace("http", "https")
         elif request.param == "proxy":
             monkeypatch.setenv("HTTP_PROXY", url)
