@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Hashable, Iterable
 from operator import length_hint
+from queue import SimpleQueue
 from typing import Any
 
 # Against a near server a few threads keep the interpreter busy, and more only fight over its lock. So a long list
@@ -11,6 +12,33 @@ from typing import Any
 # the threads may have out is for `coder.turns` to say.
 _FEW_THREADS = 4
 _KEEPING_UP = 1000
+
+type _Inbox = SimpleQueue[tuple[Callable[[], None], threading.Event]]
+_idle: list[_Inbox] = []
+
+
+def _start(job: Callable[[], None]) -> threading.Event:
+    """Gives the job to an idle thread, or else to a new one, which costs far more. The event is set when it ends.
+
+    The standard library's pool would make the process wait for its threads, also after Ctrl-C.
+    """
+    try:
+        inbox = _idle.pop()
+    except IndexError:
+        inbox = SimpleQueue()
+        threading.Thread(target=_serve, args=[inbox], daemon=True).start()
+    inbox.put((job, ended := threading.Event()))
+    return ended
+
+
+def _serve(inbox: _Inbox) -> None:
+    while True:
+        job, ended = inbox.get()
+        try:
+            job()
+            _idle.append(inbox)
+        finally:
+            ended.set()
 
 
 def concurrently[T, R](function: Callable[[T], R], items: Iterable[T], limit: int = 64) -> list[R]:
@@ -29,24 +57,21 @@ def concurrently[T, R](function: Callable[[T], R], items: Iterable[T], limit: in
             if errors:
                 return
 
-    def start(count: int) -> list[threading.Thread]:
-        threads = [threading.Thread(target=drain, daemon=True) for _ in range(count)]
-        for thread in threads:
-            thread.start()
-        return threads
+    def start(count: int) -> list[threading.Event]:
+        return [_start(drain) for _ in range(count)]
 
     if len(work) <= limit:
-        threads = start(len(work) - 1)
+        endings = start(len(work) - 1)
         drain()
     else:
-        began, threads = time.monotonic(), start(min(limit, _FEW_THREADS))
-        while len(threads) < limit and not errors and (waiting := length_hint(queue)):
+        began, endings = time.monotonic(), start(min(limit, _FEW_THREADS))
+        while len(endings) < limit and not errors and (waiting := length_hint(queue)):
             if (ahead := began + (len(work) - waiting) / _KEEPING_UP - time.monotonic()) > 0:
-                threads[0].join(ahead)
+                endings[0].wait(ahead)
             else:
-                threads += start(limit - len(threads))
-    for thread in threads:
-        thread.join()
+                endings += start(limit - len(endings))
+    for ended in endings:
+        ended.wait()
     if errors:
         raise errors[min(errors)]
     return results

@@ -26,3 +26,15 @@ def test_a_long_list_raises_its_first_error():
 
     with pytest.raises(ValueError, match=r"^500$"):
         concurrently(fail_late, range(1000))
+
+
+def test_a_later_list_runs_on_the_threads_of_an_earlier_one():
+    barrier = threading.Barrier(5, timeout=30)
+
+    def meet(_):
+        barrier.wait()
+        return threading.current_thread()
+
+    concurrently(meet, range(5))
+    existing = set(threading.enumerate())
+    assert set(concurrently(meet, range(5))) <= existing
