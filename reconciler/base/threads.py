@@ -36,6 +36,7 @@ def _serve(inbox: _Inbox) -> None:
         job, ended = inbox.get()
         try:
             job()
+            del job  # it holds its list's items and results
             _idle.append(inbox)
         finally:
             ended.set()
@@ -66,7 +67,8 @@ def concurrently[T, R](function: Callable[[T], R], items: Iterable[T], limit: in
     else:
         began, endings = time.monotonic(), start(min(limit, _FEW_THREADS))
         while len(endings) < limit and not errors and (waiting := length_hint(queue)):
-            if (ahead := began + (len(work) - waiting) / _KEEPING_UP - time.monotonic()) > 0:
+            taken = max(len(work) - waiting, len(endings))  # a thread may have yet to wake and take its first
+            if (ahead := began + taken / _KEEPING_UP - time.monotonic()) > 0:
                 endings[0].wait(ahead)
             else:
                 endings += start(limit - len(endings))
