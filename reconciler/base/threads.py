@@ -17,7 +17,7 @@ type _Inbox = SimpleQueue[tuple[Callable[[], None], threading.Event]]
 _idle: list[_Inbox] = []
 
 
-def _start(job: Callable[[], None]) -> threading.Event:
+def in_background(job: Callable[[], None]) -> threading.Event:
     """Gives the job to an idle thread, or else to a new one, which costs far more. The event is set when it ends.
 
     The standard library's pool would make the process wait for its threads, also after Ctrl-C.
@@ -59,7 +59,7 @@ def concurrently[T, R](function: Callable[[T], R], items: Iterable[T], limit: in
                 return
 
     def start(count: int) -> list[threading.Event]:
-        return [_start(drain) for _ in range(count)]
+        return [in_background(drain) for _ in range(count)]
 
     if len(work) <= limit:
         endings = start(len(work) - 1)

@@ -9,7 +9,7 @@ from itertools import compress, zip_longest
 
 from reconciler.base.errors import CoderError, NoAnswer, Overtaken, ReconcilerError
 from reconciler.base.terminal import say
-from reconciler.base.threads import concurrently
+from reconciler.base.threads import concurrently, in_background
 from reconciler.base.words import listed
 from reconciler.engine.compare import differing, field_change
 from reconciler.engine.findings import by_section
@@ -79,8 +79,7 @@ class Applier:
 
     def run(self) -> Outcome:
         """Ctrl-C lets the writes under way finish. A second one leaves without their answers."""
-        finished = threading.Event()
-        threading.Thread(target=self._run_stages, args=[finished], daemon=True).start()
+        finished = in_background(self._run_stages)
         try:
             try:
                 finished.wait()
@@ -93,7 +92,7 @@ class Applier:
             self.outcome.failed |= dict.fromkeys(set(self.in_flight), "interrupted before Coder answered.")
         return self.outcome
 
-    def _run_stages(self, finished: threading.Event) -> None:
+    def _run_stages(self) -> None:
         try:
             stages: dict[tuple[int, bool], list[Change]] = {}
             for change in self.outcome.changes:
@@ -106,8 +105,6 @@ class Applier:
                 self._read_back()
         except Exception as error:
             self.outcome.unconfirmed = _describe(error)
-        finally:
-            finished.set()
 
     def _unblocked(self, changes: list[Change]) -> list[Change]:
         if not self.outcome.failed:

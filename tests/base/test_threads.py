@@ -45,7 +45,7 @@ def test_a_long_list_that_keeps_up_stays_on_a_few_threads(monkeypatch):
     monkeypatch.setattr(threads, "_KEEPING_UP", 0.01)
     barrier, started = threading.Barrier(5, timeout=30), []
     concurrently(lambda _: barrier.wait(), range(5))  # leaves idle threads, which take a job without a wait
-    start = threads._start
-    monkeypatch.setattr(threads, "_start", lambda job: started.append(job) or start(job))
+    start = threads.in_background
+    monkeypatch.setattr(threads, "in_background", lambda job: started.append(job) or start(job))
     assert concurrently(abs, range(1000)) == list(range(1000))
     assert len(started) == 4
